@@ -1,0 +1,267 @@
+//! What can go wrong, with the place and the cause.
+
+use std::fmt;
+
+use crate::limits;
+use crate::scalar::{Format, Scalar, text};
+
+/// A result whose error is this library's.
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// Why a call failed.
+///
+/// ```
+/// use evi::{Error, Fault, ModelBuilder};
+///
+/// let mut builder = ModelBuilder::new(2)?;
+/// let error = builder.pair(1, 0, 0.5, 0.1, [(0, 0.5), (1, 0.25)]).unwrap_err();
+/// assert!(matches!(error, Error::Pair { state: 1, action: 0, fault: Fault::RowSum { .. } }));
+/// assert_eq!(error.to_string(), "state 1, action 0: the probabilities sum to 0.75, not 1");
+/// # Ok::<(), Error>(())
+/// ```
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+#[allow(missing_docs, reason = "the fields are named by the messages")]
+pub enum Error {
+    /// The data of one state-action pair is wrong.
+    #[error("state {state}, action {action}: {fault}")]
+    Pair { state: usize, action: usize, fault: Fault },
+    /// An argument that belongs to no pair is wrong.
+    #[error(transparent)]
+    Input(#[from] Fault),
+    /// A state has no action.
+    #[error("state {state} has no action{}", numbering_hint(*.state))]
+    NoAction { state: usize },
+    /// A tie order is not a permutation.
+    #[error("the {what} order {problem} {what} {item}")]
+    Order { what: &'static str, problem: &'static str, item: usize },
+    /// A model file is wrong at this line, counted from 1.
+    #[error("line {line}: {cause}")]
+    Line { line: u64, cause: Box<Error> },
+    /// A cell of a model file cannot be read.
+    #[error("column `{column}` holds {text:?}: {cause}")]
+    Cell { column: String, text: String, cause: String },
+    /// A model file is not laid out as a model.
+    #[error("{0}")]
+    Layout(String),
+    /// A method does not cover what it was asked for.
+    #[error("{method} does not cover {what}")]
+    Unsupported { method: &'static str, what: &'static str },
+    /// The optimal gain depends on the starting state, so there is no one gain to return.
+    #[error("the optimal gain differs between states: {} from state {} but {} from state {}", .gains[0], .states[0], .gains[1], .states[1])]
+    UnequalGains { states: [usize; 2], gains: [String; 2] },
+    /// A run ended without converging. [`SolveError`](crate::SolveError) has the last iterate.
+    #[error("no convergence after {iterations} iterations: {outcome}")]
+    Unconverged { outcome: Outcome, iterations: u64 },
+    /// Reading or writing failed.
+    #[error(transparent)]
+    Io(#[from] std::io::Error),
+}
+
+fn numbering_hint(state: usize) -> &'static str {
+    if state == 0 { "; states count from 0, so if yours count from 1, subtract 1" } else { "" }
+}
+
+/// What is wrong with a number, a row or a shape.
+///
+/// ```
+/// let error = evi::transfer(&[0.5, 0.5], &-1.0, &[0.0, 1.0]).unwrap_err();
+/// assert!(matches!(error, evi::Error::Input(evi::Fault::Value { .. })));
+/// ```
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+#[allow(missing_docs, reason = "the fields are named by the messages")]
+pub enum Fault {
+    /// A number is outside its range.
+    #[error("{what} is {value}, but must be {expected}")]
+    Value { what: String, value: String, expected: String },
+    /// A slice or matrix has the wrong size.
+    #[error("expected {expected} {what}, found {found}")]
+    Shape { what: &'static str, expected: usize, found: usize },
+    /// One of the [`limits`] is passed.
+    #[error("{found} {what} is more than the limit of {limit}")]
+    Limit { what: &'static str, found: u64, limit: u64 },
+    /// A row is not a probability distribution.
+    #[error("the probabilities sum to {sum}, not 1")]
+    RowSum { sum: String },
+    /// A row lists a successor twice.
+    #[error("the transition to state {next} is given twice")]
+    RepeatedTransition { next: usize },
+    /// A pair is given twice.
+    #[error("the pair is given twice")]
+    RepeatedPair,
+    /// No distribution lies within a box's bounds.
+    #[error("the box is empty: its {side} bounds sum to {sum}")]
+    EmptySet { side: &'static str, sum: String },
+    /// Some pairs of a model have bounds per entry and some do not.
+    #[error("either every pair has bounds per entry or none does")]
+    MixedBounds,
+}
+
+impl Fault {
+    pub(crate) fn value(
+        what: impl fmt::Display,
+        value: impl fmt::Display,
+        expected: impl fmt::Display,
+    ) -> Self {
+        Self::Value {
+            what: what.to_string(),
+            value: value.to_string(),
+            expected: expected.to_string(),
+        }
+    }
+
+    pub(crate) fn at(self, state: usize, action: usize) -> Error {
+        Error::Pair { state, action, fault: self }
+    }
+}
+
+/// How a run ended. Only [`Converged`](Self::Converged) is success.
+///
+/// ```
+/// assert_eq!(evi::Outcome::PrecisionLimit.name(), "precision_limit");
+/// ```
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Outcome {
+    /// The span test passed, and rounding is not the reason.
+    Converged,
+    /// The type cannot resolve epsilon on this model: rounding passed the test, or keeps it from
+    /// passing. In exact arithmetic, the numbers outgrew [`max_bits`](crate::Settings::max_bits).
+    PrecisionLimit,
+    /// The iterates repeat with a span that rounding does not explain.
+    Cycle,
+    /// The cap on iterations was reached.
+    IterationLimit,
+    /// The span of the iterate left the range of the type.
+    Overflow,
+    /// The caller stopped the run.
+    Stopped,
+}
+
+impl Outcome {
+    /// The name in snake case, for tables and files.
+    #[must_use]
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Converged => "converged",
+            Self::PrecisionLimit => "precision_limit",
+            Self::Cycle => "cycle",
+            Self::IterationLimit => "iteration_limit",
+            Self::Overflow => "overflow",
+            Self::Stopped => "stopped",
+        }
+    }
+}
+
+impl fmt::Display for Outcome {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Converged => "converged",
+            Self::PrecisionLimit => {
+                "the precision limit was reached; use more bits or a larger epsilon"
+            }
+            Self::Cycle => {
+                "the iterates cycle; the aperiodicity transform or a positive radius ends that"
+            }
+            Self::IterationLimit => {
+                "the iteration limit was reached; policy iteration answers slowly mixing models, \
+                 and says when the gain differs between states"
+            }
+            Self::Overflow => {
+                "the values overflow the scalar type; rescale the rewards or use a wider one"
+            }
+            Self::Stopped => "the caller stopped the run",
+        })
+    }
+}
+
+/// A number for a message: short, whatever its size.
+pub(crate) fn shown<T: Scalar>(value: &T) -> String {
+    let near = value.to_f64();
+    if value.size_in_bits() > limits::NUMBER_BITS {
+        format!("a number of {} bits", value.size_in_bits())
+    } else if near.is_normal() || !value.is_finite() {
+        text::write_f64(near)
+    } else {
+        text::scientific(&value.to_rational().unwrap_or_default(), 6)
+    }
+}
+
+/// Checks that a number is finite, of a sane size and at the given precision.
+#[inline]
+pub(crate) fn check_number<T: Scalar>(
+    what: impl fmt::Display,
+    value: &T,
+    precision: T::Precision,
+) -> Result<(), Fault> {
+    if value.precision() != precision {
+        let what = format_args!("the precision of {what}");
+        let expected = format_args!("{precision:?}, like the other numbers");
+        Err(Fault::value(what, format_args!("{:?}", value.precision()), expected))
+    } else if !value.is_finite() {
+        Err(Fault::value(what, shown(value), "finite"))
+    } else if value.size_in_bits() > limits::NUMBER_BITS {
+        Err(Fault::value(
+            what,
+            shown(value),
+            format_args!("of at most {} bits", limits::NUMBER_BITS),
+        ))
+    } else {
+        Ok(())
+    }
+}
+
+/// Checks a vector with one number for each of `states` states.
+pub(crate) fn check_vector<T: Scalar>(
+    values: &[T],
+    states: usize,
+    precision: T::Precision,
+) -> Result<(), Fault> {
+    check_shape("values, one for each state", states, values.len())?;
+    values.iter().enumerate().try_for_each(|(state, value)| {
+        check_number(format_args!("the value of state {state}"), value, precision)
+    })
+}
+
+pub(crate) fn check_format(format: Format) -> Result<(), Fault> {
+    match format.bits() {
+        Some(bits) if !(2..=limits::PRECISION).contains(&bits) => Err(Fault::value(
+            "the precision",
+            bits,
+            format_args!("from 2 to {} bits", limits::PRECISION),
+        )),
+        _ => Ok(()),
+    }
+}
+
+pub(crate) fn check_shape(what: &'static str, expected: usize, found: usize) -> Result<(), Fault> {
+    if found == expected { Ok(()) } else { Err(Fault::Shape { what, expected, found }) }
+}
+
+#[inline]
+pub(crate) fn check_limit(what: &'static str, found: usize, limit: usize) -> Result<(), Fault> {
+    if found <= limit {
+        Ok(())
+    } else {
+        Err(Fault::Limit { what, found: found as u64, limit: limit as u64 })
+    }
+}
+
+/// Checks that `index` counts one of `count` things.
+#[inline]
+pub(crate) fn check_index(what: &str, index: usize, count: usize) -> Result<(), Fault> {
+    if index < count {
+        Ok(())
+    } else {
+        Err(Fault::value(what, index, format_args!("below {count}")))
+    }
+}
+
+/// Checks that a count is from 1 to `limit`.
+pub(crate) fn check_count(what: &'static str, count: usize, limit: usize) -> Result<(), Fault> {
+    if count == 0 {
+        return Err(Fault::value(format_args!("the number of {what}"), 0, "at least 1"));
+    }
+    check_limit(what, count, limit)
+}

@@ -1,0 +1,42 @@
+//! Hard limits on input. Past them a call fails at once, before it allocates for the job.
+//!
+//! ```
+//! assert!(evi::ModelBuilder::<f64>::new(evi::limits::STATES + 1).is_err());
+//! ```
+
+/// States in a model.
+pub const STATES: usize = 100_000_000;
+
+/// The largest action number.
+pub const ACTION: usize = u32::MAX as usize;
+
+/// State-action pairs in a model.
+pub const PAIRS: usize = 250_000_000;
+
+/// Transitions in a generated model, and actions in all the stages of a finite-horizon policy.
+pub const ENTRIES: usize = 1_000_000_000;
+
+/// Significant bits of a floating-point scalar. The least is 2.
+pub const PRECISION: u32 = 65_536;
+
+/// Characters in one written number.
+pub const DIGITS: usize = 400_000;
+
+/// Magnitude of the exponent of one written number.
+pub const EXPONENT: u32 = 100_000;
+
+/// [Size](crate::Scalar::size_in_bits) of one input number.
+pub const NUMBER_BITS: u64 = 1 << 21;
+
+/// Larger radii are stored as this one, which every scalar holds and which makes every built-in
+/// set the whole simplex at any permitted precision.
+pub const RADIUS: f64 = 49_152.0;
+
+/// Total work under the default iteration cap. A sweep counts as its transitions plus 256.
+pub const WORK: u64 = 1_000_000_000_000;
+
+/// States in policy iteration and policy evaluation, which hold a square matrix.
+pub const LINEAR_STATES: usize = 2_500;
+
+/// The same in exact arithmetic or above 256 bits, and for the diameter.
+pub const COSTLY_LINEAR_STATES: usize = 500;

@@ -1,0 +1,137 @@
+//! New models from old: another scalar, other radii, fewer pairs.
+
+use super::rounding::{Rounding, Slip};
+use super::row_sum::Shortfall;
+use super::{Draft, Model, ModelBuilder, Pair, admit_radius};
+use crate::error::{Fault, Result, check_format, shown};
+use crate::scalar::{Arithmetic, Magnitude, Scalar};
+
+impl<T: Scalar> Model<T> {
+    /// The same model in another scalar, each number correctly rounded. The new model remembers
+    /// the errors that this caused, so gain intervals and convergence still speak of the original.
+    ///
+    /// ```
+    /// let model = evi::standard::river_swim(6)?.convert::<f32>()?;
+    /// assert_eq!(model.pair(0, 0).unwrap().reward(), &0.005);
+    /// # Ok::<(), evi::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// If a reward overflows the new type.
+    pub fn convert<U: Scalar<Precision = ()>>(&self) -> Result<Model<U>> {
+        self.convert_at(())
+    }
+
+    /// [`convert`](Self::convert) for a scalar whose precision is chosen at run time.
+    ///
+    /// ```
+    /// let model = evi::standard::river_swim(6)?.convert_at::<evi::Emulated>(100)?;
+    /// assert_eq!(model.precision(), 100);
+    /// # Ok::<(), evi::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// If a reward overflows the new type or the precision is outside the [limits](crate::limits).
+    pub fn convert_at<U: Scalar>(&self, precision: U::Precision) -> Result<Model<U>> {
+        self.rebuild(precision, None, self.all_pairs())
+    }
+
+    /// Replaces every radius with one number of any scalar, rounded once.
+    ///
+    /// ```
+    /// let radius: evi::Rational = "0.01".parse()?;
+    /// let model = evi::standard::river_swim(6)?.with_radius(radius)?;
+    /// assert_eq!(model.eta().to_string(), "1/200");
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    ///
+    /// # Errors
+    /// If the radius is negative or NaN, or leaves a box empty.
+    pub fn with_radius<R: Scalar>(mut self, radius: R) -> Result<Self> {
+        let precision = radius.precision();
+        let mut slip = Slip::default();
+        let radius: T =
+            round("the radius", &admit_radius(radius, precision)?, self.precision(), &mut slip)?;
+        if self.has_bounds() {
+            self = self.rebuild(self.precision(), Some(&radius), self.all_pairs())?;
+        } else {
+            self.layout.radius.fill(radius.clone());
+            (self.summary.least_radius, self.summary.greatest_radius) = (radius.clone(), radius);
+        }
+        self.rounding.radius = slip;
+        Ok(self)
+    }
+
+    /// Forgets what converting or reading this model rounded: its stored numbers become the ones
+    /// that the user gave.
+    ///
+    /// ```
+    /// // Exact arithmetic on the numbers that f32 really holds.
+    /// let rounded = evi::standard::river_swim(6)?.convert::<f32>()?.forget_rounding();
+    /// evi::solve(&rounded.convert::<evi::Rational>()?, &evi::Settings::new(1e-12))?;
+    /// # Ok::<(), evi::Error>(())
+    /// ```
+    #[must_use]
+    pub fn forget_rounding(mut self) -> Self {
+        let defect = self.rounding.defect;
+        self.rounding = Rounding { row: defect, defect, ..Rounding::default() };
+        self
+    }
+
+    /// A model in any scalar, made of pairs of this one that come in state order.
+    pub(crate) fn rebuild<'a, U: Scalar>(
+        &'a self,
+        precision: U::Precision,
+        radius: Option<&T>,
+        pairs: impl Iterator<Item = Pair<'a, T>>,
+    ) -> Result<Model<U>> {
+        check_format(U::format(precision))?;
+        let mut builder = ModelBuilder::<U>::streaming(self.state_count())?;
+        let (mut source, zero) = (Draft::default(), U::from_f64(0.0, precision));
+        for pair in pairs {
+            source.copy(&pair);
+            let mut convert = || {
+                let (rounding, draft) = (&mut builder.rounding, &mut builder.draft);
+                let reward = round("the reward", pair.reward, precision, &mut rounding.reward)?;
+                let new_radius = round(
+                    "the radius",
+                    radius.unwrap_or(pair.radius),
+                    precision,
+                    &mut rounding.radius,
+                )?;
+                draft.round_from(&source, pair.zero, &zero)?;
+                let unrounded = draft.error.is_zero();
+                draft.settle(&zero, None)?;
+                draft.check_box(self.state_count(), &new_radius, &zero, radius.is_none())?;
+                let given_defect = if self.rounding.defect.is_zero() {
+                    Magnitude::ZERO
+                } else if unrounded && !self.rounding.rows_rounded {
+                    draft.defect + draft.error
+                } else {
+                    Shortfall::of(&source.entries.probability, pair.zero).size + draft.defect
+                };
+                Ok((reward, new_radius, given_defect))
+            };
+            let (reward, radius, defect) =
+                convert().map_err(|fault: Fault| fault.at(pair.state, pair.action))?;
+            builder.stage(pair.state, pair.action, reward, radius, defect)?;
+        }
+        let mut model = builder.build()?;
+        model.rounding = model.rounding.after(self.rounding);
+        model.copy_orders(self);
+        Ok(model)
+    }
+}
+
+/// Rounds a number to another type and records the error.
+pub(super) fn round<S: Scalar, T: Scalar>(
+    what: &str,
+    value: &S,
+    precision: T::Precision,
+    slip: &mut Slip,
+) -> Result<T, Fault> {
+    let overflow = || Fault::value(what, shown(value), "within the range of the scalar type");
+    let (rounded, error) = value.round_to::<T>(precision).ok_or_else(overflow)?;
+    slip.record(&rounded, error);
+    Ok(rounded)
+}

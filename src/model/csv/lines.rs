@@ -1,0 +1,171 @@
+//! The lines of a model file, grouped by pair, with their numbers still as text.
+
+use std::ops::Range;
+
+use super::header::{Column, Header, at_line, bare, reader};
+use crate::error::{Error, Result};
+use crate::limits;
+use crate::scalar::{Rational, Scalar};
+
+/// One transition.
+pub(super) struct Line {
+    pub(super) next: u32,
+    /// The first of its cells: the probability, then any bounds.
+    pub(super) cell: usize,
+    /// Where it is in the file.
+    pub(super) offset: usize,
+}
+
+/// Consecutive lines that spell their state, action, reward and radius alike.
+pub(super) struct Group {
+    pub(super) state: u32,
+    pub(super) action: u32,
+    /// The first of its cells: the reward, then the radius.
+    pub(super) cell: usize,
+    pub(super) lines: Range<usize>,
+}
+
+pub(super) struct Lines<'a> {
+    pub(super) file: &'a str,
+    pub(super) header: Header,
+    /// By state and action, then in file order.
+    pub(super) groups: Vec<Group>,
+    pub(super) lines: Vec<Line>,
+    /// The text of every number, and where each begins.
+    cells: String,
+    starts: Vec<usize>,
+}
+
+impl<'a> Lines<'a> {
+    pub(super) fn read(file: &'a str) -> Result<Self> {
+        let header = Header::find(file)?;
+        let (mut records, data) = (reader(&file[header.end..], header.separator), header.end);
+        let mut table = Self {
+            file,
+            header,
+            groups: Vec::new(),
+            lines: Vec::new(),
+            cells: String::new(),
+            starts: vec![0],
+        };
+        let (mut record, mut previous) = (csv::StringRecord::new(), csv::StringRecord::new());
+        while records.read_record(&mut record).map_err(std::io::Error::from)? {
+            if record.iter().any(|cell| !bare(cell).is_empty()) {
+                let offset =
+                    data + record.position().map_or(0, |position| position.byte() as usize);
+                table
+                    .push(&record, &previous, offset)
+                    .map_err(|cause| at_line(file, offset, cause))?;
+                std::mem::swap(&mut record, &mut previous);
+            }
+        }
+        table.groups.sort_unstable_by_key(|group| (group.state, group.action, group.cell));
+        Ok(table)
+    }
+
+    #[inline]
+    pub(super) fn cell(&self, index: usize) -> &str {
+        &self.cells[self.starts[index]..self.starts[index + 1]]
+    }
+
+    fn push(
+        &mut self,
+        record: &csv::StringRecord,
+        previous: &csv::StringRecord,
+        offset: usize,
+    ) -> Result<()> {
+        let named = self.header.names.len();
+        if record.len() > named && record.iter().skip(named).any(|cell| !bare(cell).is_empty()) {
+            let found = record.len();
+            return Err(Error::Layout(format!(
+                "it has {found} cells but the header names {named}; a decimal comma needs quotes or \
+                 another separator, and row labels need an empty name in the header"
+            )));
+        }
+        let same = |column| {
+            self.header.position(column).is_none_or(|at| record.get(at) == previous.get(at))
+        };
+        if previous.is_empty()
+            || ![Column::State, Column::Action, Column::Reward, Column::Radius]
+                .into_iter()
+                .all(same)
+        {
+            let state = self.index(record, Column::State, limits::STATES - 1)?;
+            let action = self.index(record, Column::Action, limits::ACTION)?;
+            let cell = self.keep(record, Column::Reward)?;
+            self.keep(record, Column::Radius)?;
+            self.groups.push(Group {
+                state,
+                action,
+                cell,
+                lines: self.lines.len()..self.lines.len(),
+            });
+        }
+        let next = self.index(record, Column::Next, limits::STATES - 1)?;
+        let cell = self.keep(record, Column::Probability)?;
+        if self.header.position(Column::Lower).is_some() {
+            self.keep(record, Column::Lower)?;
+            self.keep(record, Column::Upper)?;
+        }
+        self.lines.push(Line { next, cell, offset });
+        if let Some(group) = self.groups.last_mut() {
+            group.lines.end += 1;
+        }
+        Ok(())
+    }
+
+    /// A cell's text; only the radius column can be absent.
+    #[inline]
+    fn text<'r>(&self, record: &'r csv::StringRecord, column: Column) -> &'r str {
+        self.header.position(column).map_or("0", |at| bare(record.get(at).unwrap_or_default()))
+    }
+
+    /// Stores a cell, with a decimal comma as a point, and returns its index.
+    #[inline]
+    fn keep(&mut self, record: &csv::StringRecord, column: Column) -> Result<usize> {
+        let text = self.text(record, column);
+        if text.contains(',') {
+            self.cells.push_str(&self.decimal_point(column, text)?);
+        } else {
+            self.cells.push_str(text);
+        }
+        self.starts.push(self.cells.len());
+        Ok(self.starts.len() - 2)
+    }
+
+    fn decimal_point(&self, column: Column, text: &str) -> Result<String> {
+        // Where semicolons part the cells a comma is the decimal mark. Elsewhere 1,234 could be either.
+        let grouped =
+            text.trim_start_matches(['-', '+']).split_once(',').is_some_and(|(before, after)| {
+                (1..=3).contains(&before.len()) && !before.starts_with('0') && after.len() == 3
+            });
+        let can_be_large =
+            matches!(column, Column::State | Column::Action | Column::Next | Column::Reward);
+        if grouped && can_be_large && self.header.separator != b';' {
+            let cause = "the comma could mark decimals or thousands; use a point, or no mark";
+            return Err(self.header.cell_error(column, text, cause));
+        }
+        Ok(text.replace(',', "."))
+    }
+
+    /// A state or action number, which numpy writes as `1.000e+00`.
+    #[inline]
+    fn index(&self, record: &csv::StringRecord, column: Column, most: usize) -> Result<u32> {
+        let text = self.text(record, column);
+        match text.parse::<u32>() {
+            Ok(index) if index as usize <= most => Ok(index),
+            _ => {
+                let exact = self.decimal_point(column, text)?.parse::<Rational>().ok();
+                let index = exact.as_ref().map_or(0, |exact| exact.to_f64() as u32);
+                if index as usize <= most && exact == Some(i64::from(index).into()) {
+                    return Ok(index);
+                }
+                Err(self.header.cell_error(
+                    column,
+                    text,
+                    format_args!("expected a whole number from 0 to the limit of {most}"),
+                ))
+            }
+        }
+    }
+}

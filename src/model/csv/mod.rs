@@ -1,0 +1,87 @@
+//! The model file.
+
+mod header;
+mod lines;
+mod pairs;
+
+use std::io::{Read, Write};
+
+use super::{Model, RowSums};
+use crate::error::{Result, check_format};
+use crate::scalar::Scalar;
+
+impl<T: Scalar> Model<T> {
+    /// Reads a model from CSV with the columns `state,action,next,probability,reward`, and
+    /// optionally `radius`, `lower` and `upper`. Numbers are read exactly and rounded once.
+    /// `docs/file-format.md` has the rules.
+    ///
+    /// ```
+    /// let file = "state,action,next,probability,reward\n0,0,0,1/3,3\n0,0,1,2/3,0\n1,0,0,1,0\n";
+    /// let model = evi::Model::<f64>::read_csv(file.as_bytes())?;
+    /// assert_eq!(model.pair(0, 0).unwrap().reward(), &1.0);
+    /// # Ok::<(), evi::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// If reading fails or the file is not a valid model. The error names the line and the cause.
+    pub fn read_csv(reader: impl Read) -> Result<Self>
+    where
+        T: Scalar<Precision = ()>,
+    {
+        Self::read_csv_with(reader, (), RowSums::Check)
+    }
+
+    /// [`read_csv`](Self::read_csv) at a precision chosen at run time, or with rows rescaled.
+    ///
+    /// ```
+    /// use evi::{Emulated, Model, RowSums};
+    ///
+    /// let counts = "state,action,next,probability,reward\n0,0,0,30,1\n0,0,1,10,1\n1,0,0,7,0\n";
+    /// let model = Model::<Emulated>::read_csv_with(counts.as_bytes(), 100, RowSums::Rescale)?;
+    /// assert_eq!(model.transition_count(), 3);
+    /// # Ok::<(), evi::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// As for `read_csv`, and if the precision is outside the [limits](crate::limits).
+    pub fn read_csv_with(
+        mut reader: impl Read,
+        precision: T::Precision,
+        sums: RowSums,
+    ) -> Result<Self> {
+        check_format(T::format(precision))?;
+        let mut bytes = Vec::new();
+        reader.read_to_end(&mut bytes)?;
+        let text = encoding_rs::UTF_8.decode(&bytes).0;
+        pairs::assemble(&lines::Lines::read(&text)?, precision, sums)
+    }
+
+    /// Writes the model as CSV that reads back to the same numbers. The file holds no tie orders.
+    ///
+    /// ```
+    /// let (model, mut file) = (evi::standard::river_swim(6)?, Vec::new());
+    /// model.write_csv(&mut file)?;
+    /// assert_eq!(evi::Model::read_csv(file.as_slice())?, model);
+    /// # Ok::<(), evi::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// If writing fails.
+    pub fn write_csv(&self, writer: impl Write) -> Result<()> {
+        let mut out = std::io::BufWriter::new(writer);
+        let bounds = if self.has_bounds() { ",lower,upper" } else { "" };
+        writeln!(out, "state,action,next,probability,reward,radius{bounds}")?;
+        for pair in self.all_pairs() {
+            let before = format!("{},{},", pair.state, pair.action);
+            let after = format!(",{},{}", pair.reward.to_text(), pair.radius.to_text());
+            for entry in pair.entries() {
+                write!(out, "{before}{},{}{after}", entry.next, entry.probability.to_text())?;
+                if let Some((lower, upper)) = entry.bounds {
+                    write!(out, ",{},{}", lower.to_text(), upper.to_text())?;
+                }
+                out.write_all(b"\n")?;
+            }
+        }
+        Ok(out.flush()?)
+    }
+}

@@ -1,0 +1,250 @@
+//! One row on its way into a model: checked, repaired or rounded.
+
+use super::entries::{Entries, Extent, Pair};
+use super::row_sum::{REPAIRABLE, RowSums, Shortfall, exact_sum};
+use crate::error::{Fault, check_index, check_number, check_shape, shown};
+use crate::limits;
+use crate::scalar::{Arithmetic, Magnitude, Rational, Scalar};
+
+/// A row, dense if it has no `next`, with what rounding has done to it so far.
+#[derive(Clone, Debug)]
+pub(crate) struct Draft<T> {
+    pub(crate) entries: Entries<T>,
+    /// The L1 distance to the numbers that were given.
+    pub(crate) error: Magnitude,
+    /// How far the sum is from 1, or the box from holding a distribution.
+    pub(crate) defect: Magnitude,
+    pub(crate) support_lost: bool,
+}
+
+impl<T> Default for Draft<T> {
+    fn default() -> Self {
+        let none = Magnitude::ZERO;
+        Self { entries: Entries::default(), error: none, defect: none, support_lost: false }
+    }
+}
+
+impl<T: Scalar> Draft<T> {
+    pub(crate) fn clear(&mut self) {
+        self.entries.clear();
+        (self.error, self.defect, self.support_lost) = (Magnitude::ZERO, Magnitude::ZERO, false);
+    }
+
+    pub(crate) fn set_dense(
+        &mut self,
+        row: impl IntoIterator<Item = T>,
+        states: usize,
+    ) -> Result<(), Fault> {
+        self.clear();
+        self.entries.probability.extend(row);
+        check_shape("probabilities, one for each state", states, self.entries.len())
+    }
+
+    #[inline]
+    pub(crate) fn push(&mut self, next: usize, probability: T, states: usize) -> Result<(), Fault> {
+        check_index("the next state", next, states)?;
+        if self.entries.len() > states {
+            // Some state is repeated, and the caller's iterator may never end.
+            self.sort()?;
+        }
+        self.entries.next.push(next as u32);
+        self.entries.probability.push(probability);
+        Ok(())
+    }
+
+    pub(crate) fn copy(&mut self, pair: &Pair<'_, T>) {
+        self.clear();
+        match pair.dense() {
+            Some(row) if !pair.stored.bounded() => self.entries.probability.extend_from_slice(row),
+            _ => pair.entries().for_each(|entry| self.entries.push(entry)),
+        }
+    }
+
+    /// The row as a pair with no place in a model.
+    pub(crate) fn view<'a>(&'a self, radius: &'a T, zero: &'a T) -> Pair<'a, T> {
+        let extent = Extent { start: 0, len: self.entries.len(), stride: 1 };
+        Pair { state: 0, action: 0, reward: zero, radius, zero, stored: &self.entries, extent }
+    }
+
+    /// Makes the row fit to store, or says why it is not.
+    pub(crate) fn admit(
+        &mut self,
+        states: usize,
+        radius: &T,
+        zero: &T,
+        sums: RowSums,
+    ) -> Result<(), Fault> {
+        self.check(zero)?;
+        self.settle(zero, Some(sums))?;
+        self.check_box(states, radius, zero, false)
+    }
+
+    /// Checks each number and puts the entries in state order.
+    pub(super) fn check(&mut self, zero: &T) -> Result<(), Fault> {
+        let (precision, row) = (zero.precision(), &self.entries);
+        let sound = |p: &T| {
+            (p >= zero)
+                & p.is_finite()
+                & (p.precision() == precision)
+                & (p.size_in_bits() <= limits::NUMBER_BITS)
+        };
+        if row.bounded() || !row.probability.iter().fold(true, |all, p| all & sound(p)) {
+            (0..row.len()).try_for_each(|at| self.check_entry(at, zero))?;
+        }
+        self.sort()
+    }
+
+    fn check_entry(&self, at: usize, zero: &T) -> Result<(), Fault> {
+        let next = self.entries.next.get(at).map_or(at, |&next| next as usize);
+        let entry = self.entries.get(at, next);
+        let check = |name: &str, value: &T, least: &T, most: Option<&T>, expected: &str| {
+            let what = format_args!("the {name} of state {next}");
+            check_number(what, value, zero.precision())?;
+            let within = value >= least && most.is_none_or(|most| value <= most);
+            if within { Ok(()) } else { Err(Fault::value(what, shown(value), expected)) }
+        };
+        check("probability", entry.probability, zero, None, "at least 0")?;
+        let Some((lower, upper)) = entry.bounds else { return Ok(()) };
+        let one = zero.constant(1.0);
+        check("lower bound", lower, zero, Some(&one), "from 0 to 1")?;
+        check("upper bound", upper, lower, Some(&one), "from the lower bound to 1")
+    }
+
+    fn sort(&mut self) -> Result<(), Fault> {
+        let row = &self.entries;
+        if row.next.is_sorted_by(|a, b| a < b) {
+            return Ok(());
+        }
+        let mut order: Vec<(u32, usize)> = row.next.iter().copied().zip(0..).collect();
+        order.sort_unstable();
+        if let Some(twins) = order.windows(2).find(|twins| twins[0].0 == twins[1].0) {
+            return Err(Fault::RepeatedTransition { next: twins[0].0 as usize });
+        }
+        let mut sorted = Entries::default();
+        order.iter().for_each(|&(next, at)| sorted.push(row.get(at, next as usize)));
+        self.entries = sorted;
+        Ok(())
+    }
+
+    /// Records the defect of the sum, and says whether the type's own rounding explains it.
+    pub(super) fn measure(&mut self, zero: &T) -> (Shortfall, bool) {
+        let row = &self.entries.probability;
+        let shortfall = Shortfall::of(row, zero);
+        self.defect = shortfall.size;
+        let format = T::format(zero.precision());
+        // Zeros are not counted, so that a dense row fares as the same row given sparsely.
+        let explained = shortfall.is_rounding(1, format)
+            || shortfall.is_rounding(row.iter().filter(|&p| p > zero).count(), format);
+        (shortfall, explained)
+    }
+
+    /// Brings the sum to 1 within rounding. With no `sums`, the row has been accepted before, in
+    /// another type, and is repaired whatever its defect.
+    pub(super) fn settle(&mut self, zero: &T, sums: Option<RowSums>) -> Result<(), Fault> {
+        let (shortfall, explained) = self.measure(zero);
+        let row = &mut self.entries.probability;
+        if explained {
+            return Ok(());
+        }
+        let mut replace = |p: &mut T, exact: Rational| {
+            if let Some((rounded, error)) = exact.round_to::<T>(zero.precision()) {
+                self.support_lost |= *p > *zero && rounded == *zero;
+                (*p, self.error) = (rounded, self.error + error);
+            }
+        };
+        if sums.is_none() || shortfall.near.abs() <= REPAIRABLE {
+            let lacking = match T::format(zero.precision()).at_most(53) {
+                true => shortfall.near.exact(),
+                false => Rational::from(1) - &exact_sum(row),
+            };
+            let largest =
+                (0..row.len()).fold(0, |best, at| if row[at] > row[best] { at } else { best });
+            let repaired = row[largest].exact() + &lacking;
+            if repaired < Rational::default() {
+                return Err(Fault::RowSum { sum: shown(&exact_sum(row)) });
+            }
+            replace(&mut row[largest], repaired);
+        } else {
+            let sum = exact_sum(row);
+            if sums != Some(RowSums::Rescale) || sum == Rational::default() {
+                return Err(Fault::RowSum { sum: shown(&sum) });
+            }
+            row.iter_mut().for_each(|p| replace(p, p.exact() / &sum));
+        }
+        self.measure(zero);
+        Ok(())
+    }
+
+    /// Checks that the bounds, if any, leave room for a distribution. A gap that rounding explains
+    /// is recorded instead, as is any gap in a box that was `accepted` before.
+    pub(super) fn check_box(
+        &mut self,
+        states: usize,
+        radius: &T,
+        zero: &T,
+        accepted: bool,
+    ) -> Result<(), Fault> {
+        let (row, format) = (&self.entries, T::format(zero.precision()));
+        if !row.bounded() {
+            return Ok(());
+        }
+        let unlisted = (states - row.len()) as i64;
+        for (side, bounds, extra, sign) in
+            [("lower", &row.lower, 0, -1), ("upper", &row.upper, unlisted, 1)]
+        {
+            let lacking = Shortfall::of(bounds, zero).near - extra as f64 * radius.to_f64();
+            if lacking * (sign as f64) < -1e-9 {
+                continue;
+            }
+            let sum = exact_sum(bounds) + &(radius.exact() * &extra.into());
+            let gap = (Rational::from(1) - &sum) * &sign.into();
+            if gap > Rational::default() {
+                let gap = Shortfall { near: gap.to_f64(), size: Magnitude::of(&gap) };
+                if !accepted && !gap.is_rounding(row.len(), format) {
+                    return Err(Fault::EmptySet { side, sum: shown(&sum) });
+                }
+                self.defect = self.defect.max(gap.size);
+            }
+        }
+        Ok(())
+    }
+
+    /// Becomes a checked row of another type, each number rounded once.
+    pub(crate) fn round_from<S: Scalar>(
+        &mut self,
+        source: &Draft<S>,
+        source_zero: &S,
+        zero: &T,
+    ) -> Result<(), Fault> {
+        self.clear();
+        (self.error, self.support_lost) = (source.error, source.support_lost);
+        let (from, to, precision) = (&source.entries, &mut self.entries, zero.precision());
+        to.next.extend_from_slice(&from.next);
+        let narrow =
+            S::format(source_zero.precision()).fits_f64() && T::format(precision).fits_f64();
+        let columns = [
+            (&from.probability, &mut to.probability),
+            (&from.lower, &mut to.lower),
+            (&from.upper, &mut to.upper),
+        ];
+        for (from, to) in columns {
+            if narrow {
+                // What `round_to` does, as loops that vectorise.
+                to.extend(from.iter().map(|p| T::from_f64(p.to_f64(), precision)));
+                let errors = from.iter().zip(&*to).map(|(p, q)| (p.to_f64() - q.to_f64()).abs());
+                self.error = self.error + Magnitude::new(errors.sum()) * 1.000_001;
+                continue;
+            }
+            for p in from {
+                let overflow = || Fault::value("a probability", shown(p), "at most 1");
+                let (rounded, error) = p.round_to::<T>(precision).ok_or_else(overflow)?;
+                self.error = self.error + error;
+                to.push(rounded);
+            }
+        }
+        let pairs = from.probability.iter().zip(&to.probability);
+        self.support_lost |=
+            pairs.fold(false, |lost, (p, q)| lost | ((p > source_zero) & (q == zero)));
+        Ok(())
+    }
+}

@@ -1,0 +1,280 @@
+//! Where a model's numbers lie in memory. Contents alone decide it, and it fixes the order of
+//! every sum.
+//!
+//! States come in blocks of eight. A block's short rows lie side by side in panels: panel n holds
+//! the short row with the nth best reward of each state, so late panels are seldom read. Longer
+//! rows lie by themselves, sparse or dense. Each row has a slot, which indexes its reward and radius.
+
+use std::ops::Range;
+
+use super::entries::{Entries, Extent, Pair};
+use crate::scalar::Scalar;
+
+/// States in a block, and rows in a panel. Long rows are padded to a multiple of it.
+pub(crate) const BLOCK: usize = 8;
+
+/// The most entries in a short row.
+pub(crate) const SHORT: usize = 16;
+
+/// Where a block's panels, long rows and slots begin.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Block {
+    pub(crate) panel: u32,
+    pub(crate) long: u32,
+    pub(crate) slot: u32,
+}
+
+/// Up to eight short rows, entry by entry.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Panel {
+    pub(crate) start: usize,
+    /// Entries in the longest row.
+    pub(crate) width: u8,
+    /// A bit for each lane that holds a row.
+    pub(crate) live: u8,
+    /// Whether each entry's successors are consecutive states, as in chains and grids.
+    pub(crate) consecutive: bool,
+}
+
+/// A row that is not short.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Long {
+    pub(crate) start: usize,
+    pub(crate) len: u32,
+    /// The state, within its block.
+    pub(crate) lane: u8,
+    pub(crate) dense: bool,
+}
+
+/// A checked pair that waits for the rest of its block.
+#[derive(Clone, Debug)]
+pub(super) struct Staged<T> {
+    pub(super) state: u32,
+    pub(super) action: u32,
+    pub(super) reward: T,
+    pub(super) radius: T,
+    pub(super) row: StagedRow,
+}
+
+#[derive(Clone, Debug)]
+pub(super) enum StagedRow {
+    Short(Range<usize>),
+    Long(Long),
+}
+
+/// An action and the slot of its row.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Choice {
+    pub(crate) action: u32,
+    pub(crate) slot: u32,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Layout<T> {
+    /// Where each state's choices begin, and where the last one's end.
+    pub(crate) first_choice: Vec<u32>,
+    /// Each state's actions, in tie order.
+    pub(crate) choices: Vec<Choice>,
+    /// One more than there are blocks.
+    pub(crate) blocks: Vec<Block>,
+    pub(crate) panels: Vec<Panel>,
+    pub(crate) longs: Vec<Long>,
+    pub(crate) reward: Vec<T>,
+    pub(crate) radius: Vec<T>,
+    pub(crate) short: Entries<T>,
+    pub(crate) sparse: Entries<T>,
+    pub(crate) dense: Entries<T>,
+}
+
+impl<T: Scalar> Layout<T> {
+    pub(super) fn new() -> Self {
+        Self {
+            first_choice: vec![0],
+            choices: Vec::new(),
+            blocks: vec![Block::default()],
+            panels: Vec::new(),
+            longs: Vec::new(),
+            reward: Vec::new(),
+            radius: Vec::new(),
+            short: Entries::default(),
+            sparse: Entries::default(),
+            dense: Entries::default(),
+        }
+    }
+
+    /// Empties the layout and keeps its memory.
+    pub(super) fn clear(&mut self) {
+        self.first_choice.truncate(1);
+        self.blocks.truncate(1);
+        self.choices.clear();
+        self.panels.clear();
+        self.longs.clear();
+        self.reward.clear();
+        self.radius.clear();
+        [&mut self.short, &mut self.sparse, &mut self.dense].into_iter().for_each(Entries::clear);
+    }
+
+    pub(super) fn shrink_to_fit(&mut self) {
+        self.first_choice.shrink_to_fit();
+        self.blocks.shrink_to_fit();
+        self.choices.shrink_to_fit();
+        self.panels.shrink_to_fit();
+        self.longs.shrink_to_fit();
+        self.reward.shrink_to_fit();
+        self.radius.shrink_to_fit();
+        [&mut self.short, &mut self.sparse, &mut self.dense]
+            .into_iter()
+            .for_each(Entries::shrink_to_fit);
+    }
+
+    /// States laid out so far.
+    pub(super) fn states(&self) -> usize {
+        self.first_choice.len() - 1
+    }
+
+    #[inline]
+    pub(crate) fn choices(&self, state: usize) -> &[Choice] {
+        &self.choices[self.first_choice[state] as usize..self.first_choice[state + 1] as usize]
+    }
+
+    /// Where the row in one of a state's slots lies.
+    #[inline]
+    pub(super) fn row(&self, state: usize, slot: usize) -> (&Entries<T>, Extent) {
+        let (block, end) = (self.blocks[state / BLOCK], self.blocks[state / BLOCK + 1]);
+        let offset = slot - block.slot as usize;
+        match offset.checked_sub((end.panel - block.panel) as usize * BLOCK) {
+            None => {
+                let panel = self.panels[block.panel as usize + offset / BLOCK];
+                let start = panel.start + offset % BLOCK;
+                (&self.short, Extent { start, len: panel.width.into(), stride: BLOCK })
+            }
+            Some(index) => {
+                let long = self.longs[block.long as usize + index];
+                let extent = Extent { start: long.start, len: long.len as usize, stride: 1 };
+                (if long.dense { &self.dense } else { &self.sparse }, extent)
+            }
+        }
+    }
+
+    /// Stores a row of `listed` entries, which is more than [`SHORT`].
+    pub(super) fn store_long(&mut self, row: &Pair<'_, T>, listed: usize, states: usize) -> Long {
+        // From a third full, reading zeros is quicker than gathering values.
+        let dense = 3 * listed >= states;
+        let (store, len) =
+            if dense { (&mut self.dense, states) } else { (&mut self.sparse, listed) };
+        let (start, radius) = (store.len(), row.stored.bounded().then_some(row.radius));
+        let end = start + len.next_multiple_of(BLOCK);
+        if !dense {
+            row.entries().for_each(|entry| store.push(entry));
+            // Padding repeats a successor, so that it brings no new value into the row.
+            store.next.resize(end, store.next[start]);
+        } else if row.extent.len == states && radius.is_none() {
+            store.probability.extend_from_slice(&row.stored.probability);
+        } else {
+            store.pad(end, row.zero, radius);
+            row.entries().for_each(|entry| store.put(start + entry.next, entry));
+        }
+        store.pad(end, row.zero, radius);
+        Long { start, len: len as u32, lane: (row.state % BLOCK) as u8, dense }
+    }
+
+    /// Lays out the next block from its pairs. Every state of the block must have one.
+    pub(super) fn push_block(
+        &mut self,
+        pairs: &mut [Staged<T>],
+        staged: &Entries<T>,
+        states: usize,
+        zero: &T,
+    ) {
+        let is_long = |pair: &Staged<T>| matches!(pair.row, StagedRow::Long(_));
+        pairs.sort_unstable_by(|a, b| {
+            let by_reward = || b.reward.partial_cmp(&a.reward).unwrap_or(std::cmp::Ordering::Equal);
+            let kind = (is_long(a), a.state).cmp(&(is_long(b), b.state));
+            kind.then_with(by_reward).then(a.action.cmp(&b.action))
+        });
+        let (shorts, longs) = pairs.split_at(pairs.partition_point(|pair| !is_long(pair)));
+        let [mut short_lanes, mut long_lanes] = [[&shorts[..0]; BLOCK]; 2];
+        for (lanes, pairs) in [(&mut short_lanes, shorts), (&mut long_lanes, longs)] {
+            for rows in pairs.chunk_by(|a, b| a.state == b.state) {
+                lanes[rows[0].state as usize % BLOCK] = rows;
+            }
+        }
+
+        let first_slot = self.reward.len();
+        for depth in 0..short_lanes.iter().map(|rows| rows.len()).max().unwrap_or(0) {
+            self.push_panel(short_lanes.map(|rows| rows.get(depth)), staged, states, zero);
+        }
+        for lane in 0..BLOCK.min(states - self.states()) {
+            let first = self.choices.len();
+            for (depth, pair) in short_lanes[lane].iter().enumerate() {
+                let slot = (first_slot + depth * BLOCK + lane) as u32;
+                self.choices.push(Choice { action: pair.action, slot });
+            }
+            for pair in long_lanes[lane] {
+                self.choices.push(Choice { action: pair.action, slot: self.reward.len() as u32 });
+                self.reward.push(pair.reward.clone());
+                self.radius.push(pair.radius.clone());
+                if let StagedRow::Long(long) = pair.row {
+                    self.longs.push(long);
+                }
+            }
+            self.choices[first..].sort_unstable_by_key(|choice| choice.action);
+            self.first_choice.push(self.choices.len() as u32);
+        }
+        let [panel, long, slot] =
+            [self.panels.len(), self.longs.len(), self.reward.len()].map(|n| n as u32);
+        self.blocks.push(Block { panel, long, slot });
+    }
+
+    fn push_panel(
+        &mut self,
+        rows: [Option<&Staged<T>>; BLOCK],
+        staged: &Entries<T>,
+        states: usize,
+        zero: &T,
+    ) {
+        let ranges = rows.map(|pair| match pair.map(|pair| &pair.row) {
+            Some(StagedRow::Short(range)) => range.clone(),
+            _ => 0..0,
+        });
+        let (start, width) = (self.short.len(), ranges.iter().map(Range::len).max().unwrap_or(0));
+        let (end, store) = (start + width * BLOCK, &mut self.short);
+        store.pad(end, zero, staged.bounded().then_some(zero));
+        store.next.resize(end, 0);
+        let mut live = 0;
+        for (lane, (pair, range)) in rows.iter().zip(&ranges).enumerate() {
+            // An empty lane is computed only in vectors, whose types all have an infinity.
+            let reward = pair.map_or_else(
+                || T::from_f64(f64::NEG_INFINITY, zero.precision()),
+                |p| p.reward.clone(),
+            );
+            let radius = pair.map_or(zero, |pair| &pair.radius);
+            self.reward.push(reward);
+            self.radius.push(radius.clone());
+            live |= u8::from(pair.is_some()) << lane;
+            for (index, at) in (start + lane..end).step_by(BLOCK).enumerate() {
+                if index < range.len() {
+                    store.next[at] = staged.next[range.start + index];
+                    store.put(at, staged.get(range.start + index, 0));
+                } else if staged.bounded() {
+                    store.upper[at].clone_from(radius);
+                }
+            }
+        }
+        // Padding has no mass, so it may name whichever state makes the successors consecutive.
+        let mut consecutive = true;
+        for (index, next) in store.next[start..].chunks_mut(BLOCK).enumerate() {
+            let mut real = (0..BLOCK).filter(|&lane| index < ranges[lane].len());
+            let base = real.next().and_then(|lane| (next[lane] as usize).checked_sub(lane));
+            match base.filter(|base| {
+                base + BLOCK <= states && real.all(|lane| next[lane] as usize == base + lane)
+            }) {
+                Some(base) => {
+                    next.iter_mut().zip(base as u32..).for_each(|(next, state)| *next = state)
+                }
+                None => consecutive = false,
+            }
+        }
+        self.panels.push(Panel { start, width: width as u8, live, consecutive });
+    }
+}

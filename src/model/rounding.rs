@@ -1,0 +1,59 @@
+//! How far a model's stored numbers are from the ones that the user gave.
+
+use crate::scalar::{Magnitude, Scalar};
+
+/// The largest errors in one kind of number.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Slip {
+    pub(crate) absolute: Magnitude,
+    /// Relative to the stored number.
+    pub(crate) relative: Magnitude,
+}
+
+impl Slip {
+    #[inline]
+    pub(crate) fn record<T: Scalar>(&mut self, stored: &T, error: Magnitude) {
+        if !error.is_zero() {
+            self.absolute = self.absolute.max(error);
+            self.relative = self.relative.max(error.relative_to(Magnitude::of(stored)));
+        }
+    }
+
+    /// The errors of an earlier rounding followed by this one.
+    fn after(self, earlier: Self) -> Self {
+        Self {
+            absolute: self.absolute + earlier.absolute,
+            relative: self.relative + earlier.relative + self.relative * earlier.relative,
+        }
+    }
+}
+
+/// The largest errors that input rounding caused. The true row is the given one, with whatever
+/// its sum lacks added to its first largest entry.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Rounding {
+    pub(crate) reward: Slip,
+    pub(crate) radius: Slip,
+    /// The L1 distance from a stored row, and its bounds, to the true ones.
+    pub(crate) row: Magnitude,
+    /// How far the sum of a stored row is from 1, or a stored box from holding a distribution.
+    pub(crate) defect: Magnitude,
+    /// Whether any row differs from the given one. If none does, `row` is just the defect.
+    pub(crate) rows_rounded: bool,
+    /// Whether a positive probability became zero.
+    pub(crate) support_lost: bool,
+}
+
+impl Rounding {
+    /// These errors, from converting a model, on top of those that it had already.
+    pub(super) fn after(self, earlier: Self) -> Self {
+        Self {
+            reward: self.reward.after(earlier.reward),
+            radius: self.radius.after(earlier.radius),
+            row: if earlier.rows_rounded { self.row + earlier.row } else { self.row },
+            defect: self.defect,
+            rows_rounded: self.rows_rounded || earlier.rows_rounded,
+            support_lost: self.support_lost || earlier.support_lost,
+        }
+    }
+}

@@ -1,0 +1,211 @@
+//! Standard models. Those with decimal parameters are exact, to be [converted](Model::convert);
+//! the random ones are `f64`. Radii are zero unless stated: see [`Model::with_radius`].
+
+use std::collections::BTreeMap;
+use std::ops::RangeInclusive;
+
+use rand::{RngExt, SeedableRng};
+use rand_xoshiro::Xoshiro256PlusPlus;
+
+use super::Model;
+use super::matrices::rectangular;
+use crate::error::{Fault, Result, check_count, check_limit};
+use crate::limits;
+use crate::scalar::Rational;
+
+fn thousandths(count: i64) -> Rational {
+    Rational::from(count) / &1000.into()
+}
+
+/// Osband's RiverSwim. Action 0 swims left, always succeeds, and pays 0.005 in state 0. Action 1
+/// swims right: it advances, stays or slips back with probabilities 0.35, 0.6 and 0.05. From the
+/// first state it advances with 0.6; in the last it stays with 0.6, else slips, and pays 1.
+///
+/// ```
+/// assert_eq!(evi::standard::river_swim(6)?.pair_count(), 12);
+/// # Ok::<(), evi::Error>(())
+/// ```
+///
+/// # Errors
+/// If there are fewer than two states or more than the [limit](limits::STATES).
+pub fn river_swim(states: usize) -> Result<Model<Rational>> {
+    if states < 2 {
+        return Err(Fault::value("the length of the river", states, "at least 2").into());
+    }
+    let [nothing, sip, slip, advance, fail, succeed, whole] =
+        [0, 5, 50, 350, 400, 600, 1000].map(thousandths);
+    rectangular(states, 2, |builder, s, action| {
+        let (reward, row): (_, &[(usize, &Rational)]) = match (action, s) {
+            (0, 0) => (&sip, &[(0, &whole)]),
+            (0, _) => (&nothing, &[(s - 1, &whole)]),
+            (_, 0) => (&nothing, &[(0, &fail), (1, &succeed)]),
+            _ if s + 1 == states => (&whole, &[(s - 1, &fail), (s, &succeed)]),
+            _ => (&nothing, &[(s - 1, &slip), (s, &succeed), (s + 1, &advance)]),
+        };
+        builder.pair(
+            s,
+            action,
+            reward.clone(),
+            nothing.clone(),
+            row.iter().map(|&(next, p)| (next, p.clone())),
+        )
+    })
+}
+
+/// A grid world whose cells are numbered row by row. Actions 0 to 3 head up, right, down and left:
+/// they go that way with probability 0.8 and to each side with 0.1, and a wall blocks the move.
+/// The last cell pays 1 and leads back to the first. A square grid is symmetric about its
+/// diagonal, which makes exact ties.
+///
+/// ```
+/// assert_eq!(evi::standard::grid(4, 3)?.state_count(), 12);
+/// # Ok::<(), evi::Error>(())
+/// ```
+///
+/// # Errors
+/// If there are no cells or more than the [limit](limits::STATES).
+pub fn grid(width: usize, height: usize) -> Result<Model<Rational>> {
+    maze(width, height, |_, _| true)
+}
+
+/// A [`grid`] of four square rooms with `side` cells a side. Walls one cell thick part them, with a
+/// door in the middle of each. Wall cells are not states.
+///
+/// ```
+/// assert_eq!(evi::standard::four_rooms(5)?.state_count(), 104);
+/// # Ok::<(), evi::Error>(())
+/// ```
+///
+/// # Errors
+/// If there are no cells or more than the [limit](limits::STATES).
+pub fn four_rooms(side: usize) -> Result<Model<Rational>> {
+    check_count("cells a side", side, limits::STATES)?;
+    let door = |along: usize| along == side / 2 || along == 2 * side - side / 2;
+    maze(2 * side + 1, 2 * side + 1, |x, y| (x != side || door(y)) && (y != side || door(x)))
+}
+
+fn maze(
+    width: usize,
+    height: usize,
+    open: impl Fn(usize, usize) -> bool,
+) -> Result<Model<Rational>> {
+    check_count("cells", width.saturating_mul(height), limits::STATES)?;
+    let cells: Vec<usize> =
+        (0..width * height).filter(|cell| open(cell % width, cell / width)).collect();
+    let step = |state: usize, heading: usize| {
+        let (dx, dy) = [(0, -1), (1, 0), (0, 1), (-1, 0)][heading % 4];
+        let x = (cells[state] % width).checked_add_signed(dx).filter(|&x| x < width)?;
+        let y = (cells[state] / width).checked_add_signed(dy)?;
+        cells.binary_search(&(y * width + x)).ok()
+    };
+    rectangular(cells.len(), 4, |builder, state, action| {
+        let goal = state + 1 == cells.len();
+        let mut row = BTreeMap::new();
+        for (turn, share) in [(0, 800), (1, 100), (3, 100)] {
+            let next = if goal { 0 } else { step(state, action + turn).unwrap_or(state) };
+            *row.entry(next).or_default() += share;
+        }
+        let row = row.into_iter().map(|(next, share)| (next, thousandths(share)));
+        builder.pair(state, action, i64::from(goal).into(), Rational::default(), row)
+    })
+}
+
+/// The two-state MDP of the regret lower bound. State 0 pays 0 and state 1 pays 1. Every action
+/// switches state with probability `switch`, but from state 0 the last one adds `advantage`.
+///
+/// ```
+/// let model = evi::standard::lower_bound(4, &"0.1".parse()?, &"0.02".parse()?)?;
+/// assert_eq!(evi::diameter(&model)?.unwrap().to_string(), "10");
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+///
+/// # Errors
+/// If there is no action or a probability falls outside 0 to 1.
+pub fn lower_bound(
+    actions: usize,
+    switch: &Rational,
+    advantage: &Rational,
+) -> Result<Model<Rational>> {
+    rectangular(2, actions, |builder, state, action| {
+        let good = state == 0 && action + 1 == actions;
+        let leave = if good { switch.clone() + advantage } else { switch.clone() };
+        let row = [(state, Rational::from(1) - &leave), (1 - state, leave)];
+        builder.pair(state, action, (state as i64).into(), Rational::default(), row)
+    })
+}
+
+/// A seeded random model in which every pair can reach every state: a [`garnet`] with full rows.
+///
+/// ```
+/// assert_eq!(evi::standard::dense(50, 4, 0.02..=0.2, 1)?.transition_count(), 10_000);
+/// # Ok::<(), evi::Error>(())
+/// ```
+///
+/// # Errors
+/// As for [`garnet`].
+pub fn dense(
+    states: usize,
+    actions: usize,
+    radii: RangeInclusive<f64>,
+    seed: u64,
+) -> Result<Model<f64>> {
+    garnet(states, actions, states, radii, seed)
+}
+
+/// A seeded Garnet model. Each pair has `successors` distinct next states with uniform random
+/// weights, a reward uniform in 0 to 1 and a radius uniform in `radii`. Probabilities are
+/// multiples of 2^-52 that sum to exactly 1.
+///
+/// ```
+/// assert_eq!(evi::standard::garnet(100, 4, 8, 0.02..=0.2, 1)?.transition_count(), 3200);
+/// # Ok::<(), evi::Error>(())
+/// ```
+///
+/// # Errors
+/// If a size is zero or past the [limits], there are more successors than states, or the range
+/// of radii is empty, negative or not finite.
+pub fn garnet(
+    states: usize,
+    actions: usize,
+    successors: usize,
+    radii: RangeInclusive<f64>,
+    seed: u64,
+) -> Result<Model<f64>> {
+    const WHOLE: f64 = (1_u64 << 52) as f64;
+    check_count("states", states, limits::STATES)?;
+    check_count("successors", successors, states)?;
+    check_limit(
+        "transitions",
+        states.saturating_mul(actions).saturating_mul(successors),
+        limits::ENTRIES,
+    )?;
+    let (least, greatest) = radii.into_inner();
+    if !(0.0 <= least && least <= greatest && greatest.is_finite()) {
+        let range = format_args!("{least} to {greatest}");
+        return Err(Fault::value(
+            "the range of radii",
+            range,
+            "finite, ascending and not negative",
+        )
+        .into());
+    }
+    let mut random = Xoshiro256PlusPlus::seed_from_u64(seed);
+    let mut deck: Vec<u32> = (0..states as u32).collect();
+    let mut weights = vec![0.0; successors];
+    rectangular(states, actions, |builder, state, action| {
+        if successors < states {
+            (0..successors).for_each(|at| {
+                deck.swap(at, random.random_range(at as u32..states as u32) as usize)
+            });
+            deck[..successors].sort_unstable();
+        }
+        weights.fill_with(|| 1.0 - random.random::<f64>());
+        let scale = (WHOLE - 4.0 * successors as f64) / weights.iter().sum::<f64>();
+        weights.iter_mut().for_each(|weight| *weight = (*weight * scale) as i64 as f64 + 1.0);
+        weights[0] += WHOLE - weights.iter().sum::<f64>();
+        let (reward, radius) =
+            (random.random(), least + (greatest - least) * random.random::<f64>());
+        let row = deck.iter().zip(&weights).map(|(&next, weight)| (next as usize, weight / WHOLE));
+        builder.pair(state, action, reward, radius, row)
+    })
+}

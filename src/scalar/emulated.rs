@@ -1,0 +1,88 @@
+//! Floats of any width in pure Rust.
+
+use std::cmp::Ordering;
+use std::ops::{AddAssign, DivAssign, MulAssign, Neg, SubAssign};
+
+use super::{Format, Rational, Scalar};
+
+/// A binary float whose significant bits are chosen at run time, with no C library: each operation
+/// is exact and then rounded. It gives MPFR's bits at a fraction of its speed, and has no logarithm.
+///
+/// ```
+/// use evi::{Emulated, Scalar};
+///
+/// assert_eq!(Emulated::from_text("0.1", 24)?.to_f64(), f64::from(0.1_f32));
+/// # Ok::<(), evi::NumberError>(())
+/// ```
+#[derive(Clone, Debug)]
+pub struct Emulated {
+    value: Rational,
+    bits: u32,
+}
+
+impl Scalar for Emulated {
+    type Precision = u32;
+
+    fn precision(&self) -> u32 {
+        self.bits
+    }
+
+    fn format(bits: u32) -> Format {
+        Format::unbounded(bits)
+    }
+
+    fn from_rational(value: &Rational, bits: u32) -> Self {
+        // There is no infinity: past any size that input may have, numbers stay unrounded.
+        Self { value: Self::format(bits).round(value).unwrap_or_else(|| value.clone()), bits }
+    }
+
+    fn to_rational(&self) -> Option<Rational> {
+        Some(self.value.clone())
+    }
+
+    fn is_finite(&self) -> bool {
+        true
+    }
+
+    fn size_in_bits(&self) -> u64 {
+        self.value.size_in_bits()
+    }
+}
+
+macro_rules! rounded {
+    ($($operator:ident::$method:ident),*) => {$(
+        impl $operator<&Self> for Emulated {
+            fn $method(&mut self, other: &Self) {
+                self.value.$method(&other.value);
+                *self = Self::from_rational(&self.value, self.bits);
+            }
+        }
+    )*};
+}
+
+rounded!(
+    AddAssign::add_assign,
+    SubAssign::sub_assign,
+    MulAssign::mul_assign,
+    DivAssign::div_assign
+);
+
+impl Neg for Emulated {
+    type Output = Self;
+
+    fn neg(self) -> Self {
+        Self { value: -self.value, bits: self.bits }
+    }
+}
+
+impl PartialEq for Emulated {
+    fn eq(&self, other: &Self) -> bool {
+        self.value == other.value
+    }
+}
+
+impl PartialOrd for Emulated {
+    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
+        self.value.partial_cmp(&other.value)
+    }
+}

@@ -1,0 +1,315 @@
+//! Exact fractions in pure Rust.
+
+use std::cmp::Ordering;
+use std::fmt;
+use std::ops::{Add, AddAssign, Div, DivAssign, Mul, MulAssign, Neg, Sub, SubAssign};
+
+use dashu_int::ops::{BitTest, Gcd, UnsignedAbs};
+use dashu_int::{IBig, Sign, UBig};
+use num_bigint::BigInt;
+use num_rational::BigRational;
+
+use super::{Format, Magnitude, Scalar};
+
+/// An exact fraction: the library's exact scalar, and the form in which other scalars meet.
+///
+/// Sums are kept over the least common denominator but not reduced, which spares the greatest
+/// common divisors that dominate exact value iteration. That is invisible: comparisons are by
+/// value and text is in lowest terms. Division by zero panics, as it does for integers.
+///
+/// ```
+/// use evi::Rational;
+///
+/// let sum = "0.1".parse::<Rational>()? + &"1/15".parse()?;
+/// assert_eq!(sum.to_string(), "1/6");
+/// assert_eq!(Some(sum), Rational::new(2, 12));
+/// # Ok::<(), evi::NumberError>(())
+/// ```
+pub struct Rational {
+    numer: IBig,
+    denom: UBig,
+}
+
+impl Rational {
+    /// `numerator / denominator`, or `None` if the denominator is zero.
+    #[must_use]
+    pub fn new(numerator: i64, denominator: u64) -> Option<Self> {
+        (denominator != 0).then(|| Self::from_parts(numerator.into(), denominator.into()))
+    }
+
+    /// The denominator must be positive.
+    pub(crate) fn from_parts(numer: IBig, denom: UBig) -> Self {
+        Self { numer, denom }
+    }
+
+    /// `significand * 2^exponent`, in lowest terms.
+    pub(super) fn dyadic(significand: IBig, exponent: i64) -> Self {
+        let Some(zeros) = significand.trailing_zeros() else { return Self::default() };
+        let (odd, exponent) = (significand >> zeros, exponent + zeros as i64);
+        match usize::try_from(exponent) {
+            Ok(shift) => Self::from_parts(odd << shift, UBig::ONE),
+            Err(_) => Self::from_parts(odd, UBig::ONE << -exponent as usize),
+        }
+    }
+
+    pub(super) fn numer(&self) -> &IBig {
+        &self.numer
+    }
+
+    pub(super) fn denom(&self) -> &UBig {
+        &self.denom
+    }
+
+    /// A tight bound on the absolute value, from leading digits alone.
+    pub(super) fn magnitude(&self) -> Magnitude {
+        ratio_magnitude(&self.numer, &self.denom)
+    }
+
+    /// A tight bound on the distance to another number.
+    pub(crate) fn distance(&self, other: &Self) -> Magnitude {
+        let numer = &self.numer * &other.denom - &other.numer * &self.denom;
+        ratio_magnitude(&numer, &(&self.denom * &other.denom))
+    }
+
+    fn add_signed(&mut self, other: &Self, add: impl Fn(&mut IBig, &IBig)) {
+        if other.numer.is_zero() {
+            return;
+        }
+        if self.numer.is_zero() {
+            self.denom.clone_from(&other.denom);
+        }
+        if self.denom == other.denom {
+            return add(&mut self.numer, &other.numer);
+        }
+        // Denominators in an iteration differ by small factors, so this gcd ends in a few steps.
+        let common = (&self.denom).gcd(&other.denom);
+        let (mine, theirs) = (&self.denom / &common, &other.denom / &common);
+        if !theirs.is_one() {
+            self.numer *= &theirs;
+            self.denom *= theirs;
+        }
+        add(&mut self.numer, &(&other.numer * mine));
+    }
+}
+
+fn ratio_magnitude(numer: &IBig, denom: &UBig) -> Magnitude {
+    let leading = |words: &[dashu_int::Word]| {
+        let word_bits = dashu_int::Word::BITS;
+        let dropped = words.len().saturating_sub(3);
+        let base = (1_u128 << word_bits) as f64;
+        let value = words[dropped..].iter().rev().fold(0.0, |sum, &word| sum * base + word as f64);
+        (value, dropped as i64 * i64::from(word_bits))
+    };
+    let ((a, a_scale), (b, b_scale)) =
+        (leading(numer.as_sign_words().1), leading(denom.as_words()));
+    Magnitude::scaled(a / b * (1.0 + 16.0 * f64::EPSILON), a_scale - b_scale)
+}
+
+impl Scalar for Rational {
+    type Precision = ();
+
+    fn precision(&self) {}
+
+    #[inline]
+    fn format((): ()) -> Format {
+        Format::Exact
+    }
+
+    fn from_rational(value: &Rational, (): ()) -> Self {
+        value.clone()
+    }
+
+    fn to_rational(&self) -> Option<Rational> {
+        Some(self.clone())
+    }
+
+    fn to_f64(&self) -> f64 {
+        if let (Ok(numer), Ok(denom)) = (i64::try_from(&self.numer), u64::try_from(&self.denom))
+            && numer.unsigned_abs().max(denom) <= 1 << 53
+        {
+            return numer as f64 / denom as f64;
+        }
+        let size = f64::format(()).split(self).map_or(f64::INFINITY, |(significand, exponent)| {
+            libm::scalbn(significand.to_f64().value(), exponent as i32)
+        });
+        if self.numer.sign() == Sign::Negative { -size } else { size }
+    }
+
+    fn is_finite(&self) -> bool {
+        true
+    }
+
+    fn size_in_bits(&self) -> u64 {
+        self.numer.bit_len().max(self.denom.bit_len()) as u64
+    }
+
+    fn simplify(&mut self) {
+        let common = (&self.numer).gcd(&self.denom);
+        if !common.is_one() {
+            self.numer /= &common;
+            self.denom /= common;
+        }
+    }
+}
+
+impl AddAssign<&Self> for Rational {
+    fn add_assign(&mut self, other: &Self) {
+        self.add_signed(other, |sum, term| *sum += term);
+    }
+}
+
+impl SubAssign<&Self> for Rational {
+    fn sub_assign(&mut self, other: &Self) {
+        self.add_signed(other, |sum, term| *sum -= term);
+    }
+}
+
+impl MulAssign<&Self> for Rational {
+    fn mul_assign(&mut self, other: &Self) {
+        self.numer *= &other.numer;
+        if self.numer.is_zero() {
+            self.denom = UBig::ONE;
+        } else {
+            self.denom *= &other.denom;
+        }
+    }
+}
+
+impl DivAssign<&Self> for Rational {
+    fn div_assign(&mut self, other: &Self) {
+        assert!(!other.numer.is_zero(), "attempt to divide by zero");
+        self.numer *= other.numer.sign() * other.denom.clone();
+        self.denom *= (&other.numer).unsigned_abs();
+        self.simplify();
+    }
+}
+
+macro_rules! by_value {
+    ($($operator:ident::$method:ident by $assign:ident),*) => {$(
+        impl $operator<&Self> for Rational {
+            type Output = Self;
+
+            fn $method(mut self, other: &Self) -> Self {
+                self.$assign(other);
+                self
+            }
+        }
+    )*};
+}
+
+by_value!(Add::add by add_assign, Sub::sub by sub_assign, Mul::mul by mul_assign, Div::div by div_assign);
+
+impl Neg for Rational {
+    type Output = Self;
+
+    fn neg(self) -> Self {
+        Self::from_parts(-self.numer, self.denom)
+    }
+}
+
+impl Ord for Rational {
+    fn cmp(&self, other: &Self) -> Ordering {
+        let signs_decide = self.numer.is_zero()
+            || other.numer.is_zero()
+            || self.numer.sign() != other.numer.sign();
+        if signs_decide || self.denom == other.denom {
+            return self.numer.cmp(&other.numer);
+        }
+        if self.size_in_bits().max(other.size_in_bits()) <= 64 {
+            return (&self.numer * &other.denom).cmp(&(&other.numer * &self.denom));
+        }
+        let (mine, theirs) = (self.magnitude(), other.magnitude());
+        let positive = self.numer.sign() == Sign::Positive;
+        match (mine.is_below(theirs), theirs.is_below(mine)) {
+            (false, false) => (self.clone() - other).numer.cmp(&IBig::ZERO),
+            (smaller, _) if smaller == positive => Ordering::Less,
+            _ => Ordering::Greater,
+        }
+    }
+}
+
+impl PartialOrd for Rational {
+    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
+        Some(self.cmp(other))
+    }
+}
+
+impl PartialEq for Rational {
+    fn eq(&self, other: &Self) -> bool {
+        self.cmp(other).is_eq()
+    }
+}
+
+impl Eq for Rational {}
+
+impl Clone for Rational {
+    fn clone(&self) -> Self {
+        Self::from_parts(self.numer.clone(), self.denom.clone())
+    }
+
+    fn clone_from(&mut self, source: &Self) {
+        self.numer.clone_from(&source.numer);
+        self.denom.clone_from(&source.denom);
+    }
+}
+
+impl Default for Rational {
+    fn default() -> Self {
+        0.into()
+    }
+}
+
+impl From<i64> for Rational {
+    fn from(integer: i64) -> Self {
+        Self::from_parts(integer.into(), UBig::ONE)
+    }
+}
+
+impl fmt::Display for Rational {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut lowest = self.clone();
+        lowest.simplify();
+        match lowest.denom.is_one() {
+            true => f.pad(&lowest.numer.to_string()),
+            false => f.pad(&format!("{}/{}", lowest.numer, lowest.denom)),
+        }
+    }
+}
+
+impl fmt::Debug for Rational {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(self, f)
+    }
+}
+
+/// `num-rational`'s fractions. [`Rational`] gives the same answers far sooner.
+impl Scalar for BigRational {
+    type Precision = ();
+
+    fn precision(&self) {}
+
+    fn format((): ()) -> Format {
+        Format::Exact
+    }
+
+    fn from_rational(value: &Rational, (): ()) -> Self {
+        let mut lowest = value.clone();
+        lowest.simplify();
+        let integer = |x: &IBig| BigInt::from_signed_bytes_le(&x.to_le_bytes());
+        Self::new_raw(integer(&lowest.numer), integer(lowest.denom.as_ibig()))
+    }
+
+    fn to_rational(&self) -> Option<Rational> {
+        let integer = |x: &BigInt| IBig::from_le_bytes(&x.to_signed_bytes_le());
+        let (sign, denom) = integer(self.denom()).into_parts();
+        self.is_finite().then(|| Rational::from_parts(sign * integer(self.numer()), denom))
+    }
+
+    fn is_finite(&self) -> bool {
+        !num_traits::Zero::is_zero(self.denom())
+    }
+
+    fn size_in_bits(&self) -> u64 {
+        self.numer().bits().max(self.denom().bits())
+    }
+}

@@ -1,0 +1,55 @@
+//! The best row in a box.
+
+use super::Ranking;
+use crate::model::Pair;
+use crate::scalar::{Arithmetic, Scalar};
+
+/// Starts every state at its lower bound and hands out the rest from the top state down.
+pub(super) fn fill<T: Scalar>(
+    pair: &Pair<'_, T>,
+    ranking: &Ranking<'_, T>,
+    row: &mut Vec<(usize, T)>,
+) {
+    let (zero, one, radius) = (pair.zero, pair.zero.constant(1.0), pair.radius);
+    let mut left = if pair.stored.bounded() { one.clone() } else { zero.clone() };
+    let mut room = Vec::new();
+    for entry in pair.entries() {
+        let (lower, spare) = if let Some((lower, upper)) = entry.bounds {
+            left -= lower;
+            (lower.clone(), upper.minus(lower))
+        } else {
+            let freed = entry.probability.lesser(radius);
+            left += freed;
+            (entry.probability.minus(freed), freed.plus(radius))
+        };
+        row.push((entry.next, lower));
+        room.push(spare);
+    }
+
+    let listed = row.len();
+    let mut listed_states = Vec::new();
+    let candidates = if radius > zero {
+        ranking.ascending()
+    } else {
+        listed_states.extend(row.iter().map(|entry| entry.0));
+        listed_states.sort_unstable_by(|&a, &b| ranking.compare(a, b));
+        &listed_states
+    };
+    for &state in candidates.iter().rev() {
+        if left <= *zero {
+            break;
+        }
+        let found = row[..listed].binary_search_by_key(&state, |entry| entry.0);
+        let given = found.map_or(radius, |at| &room[at]).lesser(&left).clone();
+        left -= &given;
+        match found {
+            Ok(at) => row[at].1 += &given,
+            Err(_) => row.push((state, given)),
+        }
+    }
+    row.retain(|(_, mass)| mass > zero);
+    row.sort_unstable_by_key(|entry| entry.0);
+    if let [(_, only)] = &mut row[..] {
+        *only = one;
+    }
+}

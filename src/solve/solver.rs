@@ -1,0 +1,258 @@
+//! Running the iteration: at once, again and again, or sweep by sweep.
+
+use nalgebra::DVector;
+
+use super::iteration::Iteration;
+use super::settings::{Options, Settings};
+use super::solution::{Solution, SolveError, converged};
+use crate::error::{Fault, Outcome, Result};
+use crate::model::Model;
+use crate::scalar::{Arithmetic, Scalar};
+use crate::sets::{AnySet, ConfidenceSet, STRAY_ROW};
+
+/// Extended value iteration from u_0 = 0. Large models use the current rayon pool.
+///
+/// ```
+/// let model = evi::standard::river_swim(6)?.convert::<f64>()?.with_radius(0.01)?;
+/// let solution = evi::solve(&model, &evi::Settings::new(1e-9))?;
+/// assert_eq!((solution.iterations(), solution.policy()), (96, &[1; 6][..]));
+/// # Ok::<(), evi::Error>(())
+/// ```
+///
+/// # Errors
+/// If the settings are not valid for the model, or the run does not converge.
+pub fn solve<T: Scalar, S: ConfidenceSet>(
+    model: &Model<T>,
+    settings: &Settings<S>,
+) -> Result<Solution<T>, SolveError<T>> {
+    let mut solver = Solver::new(settings);
+    let mut run = solver.start(model)?;
+    run.complete()?;
+    converged(std::mem::replace(&mut run.iteration.solution, Solution::empty()))
+}
+
+/// A solver that keeps its memory between runs: in `f32` or `f64`, solving a model no larger than
+/// an earlier one allocates nothing.
+///
+/// ```
+/// use evi::{Settings, Solver, standard};
+///
+/// let mut model = standard::river_swim(6)?.convert::<f64>()?.with_radius(0.1)?;
+/// let mut solver = Solver::new(&Settings::new(1e-6));
+/// let cold = solver.solve(&model)?.clone();
+/// model = model.with_radius(0.099)?;
+/// let warm = solver.start_from(&model, cold.bias().as_slice())?.finish()?;
+/// assert!(warm.iterations() < cold.iterations());
+/// # Ok::<(), evi::Error>(())
+/// ```
+#[derive(Clone, Debug)]
+pub struct Solver<T: Scalar> {
+    options: Options,
+    set: AnySet<T>,
+    iteration: Option<Iteration<T>>,
+}
+
+impl<T: Scalar> Solver<T> {
+    /// A solver with these settings.
+    #[must_use]
+    pub fn new<S: ConfidenceSet>(settings: &Settings<S>) -> Self {
+        Self { options: settings.options.clone(), set: AnySet::new(&settings.set), iteration: None }
+    }
+
+    /// Replaces the settings and keeps the memory.
+    pub fn configure<S: ConfidenceSet>(&mut self, settings: &Settings<S>) {
+        *self = Self { iteration: self.iteration.take(), ..Self::new(settings) };
+    }
+
+    /// Runs from u_0 = 0 to the end.
+    ///
+    /// # Errors
+    /// As for [`solve`].
+    pub fn solve(&mut self, model: &Model<T>) -> Result<&Solution<T>, SolveError<T>> {
+        let iteration =
+            Iteration::start(&mut self.iteration, model, &self.options, &self.set, None)?;
+        Run { iteration, model }.finish()
+    }
+
+    /// Begins a run at u_0 = 0.
+    ///
+    /// # Errors
+    /// If the settings are not valid for the model.
+    pub fn start<'s, 'm>(&'s mut self, model: &'m Model<T>) -> Result<Run<'s, 'm, T>> {
+        Ok(Run {
+            iteration: Iteration::start(
+                &mut self.iteration,
+                model,
+                &self.options,
+                &self.set,
+                None,
+            )?,
+            model,
+        })
+    }
+
+    /// Begins a run with these values as u_0: a warm start or, under a horizon, the final values.
+    ///
+    /// # Errors
+    /// If the settings are not valid for the model, or there is not one finite value for each state.
+    pub fn start_from<'s, 'm>(
+        &'s mut self,
+        model: &'m Model<T>,
+        values: &[T],
+    ) -> Result<Run<'s, 'm, T>> {
+        Ok(Run {
+            iteration: Iteration::start(
+                &mut self.iteration,
+                model,
+                &self.options,
+                &self.set,
+                Some(values),
+            )?,
+            model,
+        })
+    }
+}
+
+/// A run in progress, to watch, step or stop.
+///
+/// ```
+/// use evi::{Outcome, Settings, Solver, standard};
+///
+/// let model = standard::river_swim(6)?.convert::<f64>()?;
+/// let mut solver = Solver::new(&Settings::new(1e-9));
+/// let mut run = solver.start(&model)?;
+/// while run.step().is_none() && run.iterations() < 10 {
+///     println!("{} {:?} {:?} {:?}", run.iterations(), run.span(), run.bias(), run.policy());
+/// }
+/// assert_eq!(run.stop().outcome(), Outcome::Stopped);
+/// # Ok::<(), evi::Error>(())
+/// ```
+#[derive(Debug)]
+pub struct Run<'s, 'm, T: Scalar> {
+    pub(crate) iteration: &'s mut Iteration<T>,
+    model: &'m Model<T>,
+}
+
+impl<'s, T: Scalar> Run<'s, '_, T> {
+    /// Does one sweep, and gives the outcome if the run has ended.
+    pub fn step(&mut self) -> Option<Outcome> {
+        self.iteration.step(self.model)
+    }
+
+    /// The sweeps done so far, i.
+    #[must_use]
+    pub fn iterations(&self) -> u64 {
+        self.iteration.count
+    }
+
+    /// The span of u_i - u_{i-1}, once there has been a sweep.
+    #[must_use]
+    pub fn span(&self) -> Option<&T> {
+        (self.iterations() > 0).then_some(&self.iteration.span)
+    }
+
+    /// The centred vector that the last sweep was applied to.
+    #[must_use]
+    pub fn bias(&self) -> &[T] {
+        match self.iteration.outcome {
+            Some(_) => self.iteration.solution.bias.as_slice(),
+            None => self.iteration.sweep.bias(),
+        }
+    }
+
+    /// The policy of the last sweep, once there has been one.
+    #[must_use]
+    pub fn policy(&self) -> Option<Vec<usize>> {
+        (self.iterations() > 0).then(|| self.iteration.sweep.policy(self.model).collect())
+    }
+
+    /// Runs to the end.
+    ///
+    /// # Errors
+    /// If the run does not converge.
+    pub fn finish(mut self) -> Result<&'s Solution<T>, SolveError<T>> {
+        self.complete()?;
+        match &self.iteration.solution {
+            solution if solution.outcome == Outcome::Converged => Ok(solution),
+            last => Err(SolveError::Unconverged(Box::new(last.clone()))),
+        }
+    }
+
+    /// Ends the run where it is, after one sweep at least. Unless it had ended already, the
+    /// outcome is [`Stopped`](Outcome::Stopped).
+    #[must_use]
+    pub fn stop(mut self) -> &'s Solution<T> {
+        if self.iterations() == 0 {
+            self.step();
+        }
+        if self.iteration.outcome.is_none() {
+            self.iteration.conclude(self.model, Outcome::Stopped);
+        }
+        &self.iteration.solution
+    }
+
+    pub(crate) fn complete(&mut self) -> Result<()> {
+        self.iteration.finish(self.model);
+        if self.iteration.sweep.strayed() { Err(STRAY_ROW) } else { Ok(()) }
+    }
+}
+
+/// The result of one [`backup`].
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Backup<T: Scalar> {
+    /// F(v): each state's best reward plus expected value.
+    pub values: DVector<T>,
+    /// F(v) less its greatest entry. Backing this up in turn repeats a solve bit for bit.
+    pub bias: DVector<T>,
+    /// The first action that attains each maximum.
+    pub policy: Vec<usize>,
+    /// The span of F(v) - v.
+    pub span: T,
+}
+
+/// One backup of a value vector, under the set, direction and discount of the settings.
+///
+/// ```
+/// let model = evi::Model::from_slices(2, 1, &[0.5; 4], &[1.0, 0.0], &[0.5; 2])?;
+/// let next = evi::backup(&model, &evi::Settings::new(1e-6), &[4.0, 0.0])?;
+/// assert_eq!((next.values.as_slice(), next.span), (&[4.0, 3.0][..], 3.0));
+/// # Ok::<(), evi::Error>(())
+/// ```
+///
+/// # Errors
+/// If the settings are not valid for the model, there is not one finite value for each state, or
+/// the result overflows.
+pub fn backup<T: Scalar, S: ConfidenceSet>(
+    model: &Model<T>,
+    settings: &Settings<S>,
+    values: &[T],
+) -> Result<Backup<T>> {
+    let mut solver = Solver::new(settings);
+    solver.options.aperiodicity = None;
+    let sweep = &mut solver.start_from(model, values)?.iteration.sweep;
+    sweep.apply(model);
+    let extremes = sweep.extremes();
+    let anchor = sweep
+        .rule
+        .discount
+        .as_ref()
+        .map_or(sweep.anchor().clone(), |discount| sweep.anchor().times(discount));
+    let level = anchor.plus(sweep.lift()).plus(&model.summary.greatest_reward);
+    let shifted = |by: &T| {
+        DVector::from_iterator(values.len(), sweep.best().iter().map(|best| best.plus(by)))
+    };
+    let backup = Backup {
+        values: shifted(&level),
+        bias: shifted(&-extremes.top.clone()),
+        policy: sweep.policy(model).collect(),
+        span: extremes.high.minus(&extremes.low),
+    };
+    if sweep.strayed() {
+        Err(STRAY_ROW)
+    } else if backup.values.iter().chain(&backup.bias).chain([&backup.span]).all(T::is_finite) {
+        Ok(backup)
+    } else {
+        Err(Fault::value("the backup", "too large", "within the range of the scalar type").into())
+    }
+}

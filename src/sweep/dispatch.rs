@@ -1,0 +1,89 @@
+//! Choosing the lanes for a scalar and a processor.
+
+use std::any::Any;
+
+use fearless_simd::{Level, Simd, dispatch, f32x8, f64x4, f64x8, prelude::SimdBase};
+
+use super::interval::Interval;
+use super::kernel::Flat;
+use super::l1::L1;
+use super::lanes::{Single, Vector};
+use super::passes::{Centre, Job, Measure, Pass};
+use crate::scalar::Scalar;
+
+pub(super) type SweepFn<T> = fn(Level, Job<'_, T>);
+
+/// Every pass, for one scalar. Going through these pointers compiles the vector code once, in
+/// this crate, and not again in each program that uses it.
+#[derive(Debug)]
+pub(super) struct Passes<T: Scalar> {
+    pub(super) flat: SweepFn<T>,
+    pub(super) l1: SweepFn<T>,
+    pub(super) l1_support: SweepFn<T>,
+    pub(super) radius_box: SweepFn<T>,
+    pub(super) bounded_box: SweepFn<T>,
+    pub(super) measure: fn(Level, Measure<'_, T>),
+    pub(super) centre: fn(Level, Centre<'_, T>),
+}
+
+trait Runner<T: Scalar> {
+    fn run(level: Level, pass: impl Pass<T>);
+}
+
+struct OneByOne;
+
+impl<T: Scalar> Runner<T> for OneByOne {
+    fn run(_: Level, pass: impl Pass<T>) {
+        pass.run(Single);
+    }
+}
+
+struct Vectors;
+
+impl Runner<f64> for Vectors {
+    #[inline(always)]
+    fn run(level: Level, pass: impl Pass<f64>) {
+        #[inline(always)]
+        fn run_with<S: Simd>(simd: S, pass: impl Pass<f64>) {
+            if const { S::f64s::LEN == 8 } {
+                pass.run::<_, 8>(Vector::<S, f64x8<S>>::new(simd));
+            } else {
+                pass.run::<_, 4>(Vector::<S, f64x4<S>>::new(simd));
+            }
+        }
+        dispatch!(level, simd => run_with(simd, pass));
+    }
+}
+
+impl Runner<f32> for Vectors {
+    #[inline(always)]
+    fn run(level: Level, pass: impl Pass<f32>) {
+        dispatch!(level, simd => pass.run::<_, 8>(Vector::<_, f32x8<_>>::new(simd)));
+    }
+}
+
+static DOUBLE: Passes<f64> = Passes::with::<Vectors>();
+static SINGLE: Passes<f32> = Passes::with::<Vectors>();
+
+impl<T: Scalar> Passes<T> {
+    const fn with<R: Runner<T>>() -> Self {
+        Self {
+            flat: |level, job| R::run(level, (job, Flat)),
+            l1: |level, job| R::run(level, (job, L1::<false>)),
+            l1_support: |level, job| R::run(level, (job, L1::<true>)),
+            radius_box: |level, job| R::run(level, (job, Interval::<false>)),
+            bounded_box: |level, job| R::run(level, (job, Interval::<true>)),
+            measure: |level, pass| R::run(level, pass),
+            centre: |level, pass| R::run(level, pass),
+        }
+    }
+
+    /// The vector passes, if the scalar has them.
+    pub(super) fn vectors() -> Option<&'static Self> {
+        [&DOUBLE as &dyn Any, &SINGLE].into_iter().find_map(<dyn Any>::downcast_ref)
+    }
+
+    pub(super) fn best() -> &'static Self {
+        Self::vectors().unwrap_or(const { &Self::with::<OneByOne>() })
+    }
+}

@@ -1,0 +1,323 @@
+//! The greatest expected value over a box, without building the row.
+//!
+//! Every state has room for the radius h above its lower bound, and a listed one for some extra
+//! room d_j, which may be negative. The threshold t is the value at which the room, counted from
+//! the top state down, holds the free mass B that the lower bounds leave. The maximum is then
+//! Σ lower_j w_j + B t + Σ (h + d_j) max(w_j - t, 0), over all states; the part in h is tabulated.
+
+use super::kernel::{Buffers, Context, Kernel, LongRow, ShortRows};
+use super::lanes::{Lanes, Single, Spare, registers, window};
+use super::ranked::Order;
+use super::sums::{strand_sum, walk};
+use crate::model::Entries;
+use crate::model::layout::{BLOCK, SHORT};
+use crate::scalar::Scalar;
+
+/// Boxes of the radius round the centre or, with `BOUNDED`, the model's own bounds.
+#[derive(Clone, Copy)]
+pub(super) struct Interval<const BOUNDED: bool>;
+
+/// The boxes of the rows in some lanes.
+struct Boxes<'a, T, L, const W: usize, const BOUNDED: bool> {
+    l: L,
+    entries: &'a Entries<T>,
+    radius: &'a [T; W],
+    one: &'a [T; W],
+}
+
+impl<T: Scalar, L: Lanes<T, W>, const W: usize, const BOUNDED: bool> Boxes<'_, T, L, W, BOUNDED> {
+    /// The extra room of the entries at a position, whose probabilities are `p`.
+    #[inline(always)]
+    fn extra(&self, p: &[T; W], at: usize, to: &mut [T; W]) {
+        let l = self.l;
+        if BOUNDED {
+            l.set(to, window(&self.entries.upper, at));
+            l.min(to, self.one);
+            l.sub(to, window(&self.entries.lower, at));
+            l.sub(to, self.radius);
+        } else {
+            l.set(to, p);
+            l.min(to, self.radius);
+        }
+    }
+
+    /// Their lower bounds, given their extra room.
+    #[inline(always)]
+    fn lower(&self, p: &[T; W], at: usize, extra: &[T; W], to: &mut [T; W]) {
+        if BOUNDED {
+            self.l.set(to, window(&self.entries.lower, at));
+        } else {
+            self.l.set(to, p);
+            self.l.sub(to, extra);
+        }
+    }
+
+    /// Adds their share of the free mass, which with bounds lacks a leading 1.
+    #[inline(always)]
+    fn free(&self, at: usize, extra: &[T; W], sum: &mut [T; W]) {
+        if BOUNDED {
+            self.l.sub(sum, window(&self.entries.lower, at))
+        } else {
+            self.l.add(sum, extra)
+        }
+    }
+}
+
+/// Finds each lane's threshold by halving the ranks, and adds the tabulated part to `out`.
+/// `add_extra` adds the extra room of the states that reach a level.
+#[inline(always)]
+fn search_ranks<T: Scalar, L: Lanes<T, W>, const W: usize>(
+    l: L,
+    order: &Order<T>,
+    (radius, free): (&[T; W], &[T; W]),
+    [threshold, out]: [&mut [T; W]; 2],
+    mut spare: Spare<'_, T>,
+    mut add_extra: impl FnMut(&[T; W], &mut [T; W], Spare<'_, T>),
+) {
+    registers!(spare, W: room);
+    let mut ranks = [0; W];
+    for bit in (0..order.level.len().trailing_zeros()).rev() {
+        let probes = ranks.map(|rank| rank + (1 << bit) - 1);
+        l.gather(threshold, &order.level, &probes);
+        l.gather(room, &order.count, &probes);
+        l.mul(room, radius);
+        add_extra(threshold, room, spare.lend());
+        let too_small = l.bits(l.lt(room, free)) as u32;
+        ranks = std::array::from_fn(|lane| ranks[lane] + ((too_small >> lane & 1) << bit));
+    }
+    l.gather(threshold, &order.level, &ranks);
+    l.gather(room, &order.excess, &ranks);
+    l.mul(room, radius);
+    l.add(out, room);
+}
+
+/// Adds the extra room of the entries of short rows that reach a level.
+#[inline(always)]
+fn add_reaching<T: Scalar, L: Lanes<T, W>, const W: usize>(
+    l: L,
+    (values, extras): (&[[T; W]], &[[T; W]]),
+    level: &[T; W],
+    room: &mut [T; W],
+) {
+    for (value, extra) in values.iter().zip(extras) {
+        l.add_where(l.le(level, value), room, extra);
+    }
+}
+
+impl<const BOUNDED: bool> Interval<BOUNDED> {
+    #[inline(always)]
+    fn side_by_side<T: Scalar, L: Lanes<T, W>, const W: usize, const MOST: usize>(
+        l: L,
+        context: &Context<'_, T>,
+        rows: ShortRows<'_, T>,
+        out: &mut [T; W],
+        mut spare: Spare<'_, T>,
+    ) {
+        registers!(spare, W: radius, free, threshold, term);
+        let (zero, one) = (window(&context.constants.zero, 0), window(&context.constants.one, 0));
+        l.set(radius, window(&context.model.layout.radius, rows.slot));
+        l.min(radius, one);
+        let boxes = Boxes::<T, L, W, BOUNDED> { l, entries: rows.entries, radius, one };
+        let (mut values, mut extras) = (spare.take::<W, MOST>(), spare.take::<W, MOST>());
+        let (values, extras) = (&mut values[..rows.width], &mut extras[..rows.width]);
+        rows.gather(l, context.values, values);
+
+        l.set(out, zero);
+        l.set(free, if BOUNDED { one } else { zero });
+        for (index, p) in rows.column(&rows.entries.probability).iter().enumerate() {
+            let (p, at) = (window(p, rows.lane), rows.start + index * BLOCK + rows.lane);
+            boxes.extra(p, at, &mut extras[index]);
+            boxes.free(at, &extras[index], free);
+            boxes.lower(p, at, &extras[index], term);
+            l.mul(term, &values[index]);
+            l.add(out, term);
+        }
+        if context.order.level.is_empty() {
+            // Only listed states have room, so the threshold is the highest of their values that
+            // holds the free mass, or else the lowest that has any room.
+            registers!(spare, W: room);
+            l.set(threshold, zero);
+            for (value, extra) in values.iter().zip(&*extras) {
+                l.min_where(l.lt(zero, extra), threshold, value);
+            }
+            for candidate in &*values {
+                l.set(room, zero);
+                add_reaching(l, (values, extras), candidate, room);
+                l.set(term, threshold);
+                l.max(term, candidate);
+                l.set_where(l.le(free, room), threshold, term);
+            }
+            l.set_where(l.le(free, zero), threshold, zero);
+        } else {
+            search_ranks(
+                l,
+                context.order,
+                (radius, free),
+                [threshold, out],
+                spare,
+                #[inline(always)]
+                |level, room, _| add_reaching(l, (values, extras), level, room),
+            );
+        }
+        for (value, extra) in values.iter_mut().zip(&*extras) {
+            l.sub(value, threshold);
+            l.max(value, zero);
+            l.mul(value, extra);
+            l.add(out, value);
+        }
+        l.mul(threshold, free);
+        l.add(out, threshold);
+    }
+}
+
+impl<T: Scalar, const BOUNDED: bool> Kernel<T> for Interval<BOUNDED> {
+    #[inline(always)]
+    fn short<L: Lanes<T, W>, const W: usize>(
+        self,
+        l: L,
+        context: &Context<'_, T>,
+        rows: ShortRows<'_, T>,
+        out: &mut [T; W],
+        _: &mut Buffers<T>,
+        spare: Spare<'_, T>,
+    ) {
+        match rows.width {
+            0..=4 if W > 1 => Self::side_by_side::<T, L, W, 4>(l, context, rows, out, spare),
+            8 if W > 1 => Self::side_by_side::<T, L, W, 8>(
+                l,
+                context,
+                ShortRows { width: 8, ..rows },
+                out,
+                spare,
+            ),
+            _ => Self::side_by_side::<T, L, W, SHORT>(l, context, rows, out, spare),
+        }
+    }
+
+    #[inline(always)]
+    fn long<L: Lanes<T, W>, const W: usize>(
+        self,
+        l: L,
+        context: &Context<'_, T>,
+        row: LongRow<'_, T>,
+        out: &mut [T; 1],
+        buffers: &mut Buffers<T>,
+        mut spare: Spare<'_, T>,
+    ) {
+        registers!(spare, W: radii, extra, term, levels);
+        registers!(spare, 1: radius, free, threshold, part);
+        let (constants, entries, start) = (context.constants, row.entries, row.long.start);
+        let (zero, one) = (window(&constants.zero, 0), window(&constants.one, 0));
+        Single.set(radius, window(&context.model.layout.radius, row.slot));
+        Single.min(radius, one);
+        l.splat(radii, &radius[0]);
+        let boxes =
+            Boxes::<T, L, W, BOUNDED> { l, entries, radius: radii, one: window(&constants.one, 0) };
+        let probabilities = row.column::<_, W>(&entries.probability);
+        let columns = match row.long.dense {
+            true => (probabilities, &context.values[..probabilities.len()]),
+            false => (probabilities, &*row.gather(l, context.values, &mut buffers.gathered)),
+        };
+
+        strand_sum(
+            l,
+            columns,
+            zero,
+            out,
+            spare.lend(),
+            #[inline(always)]
+            |sum, p, value, at| {
+                if !BOUNDED {
+                    boxes.extra(p, start + at, extra);
+                }
+                boxes.lower(p, start + at, extra, term);
+                l.mul(term, value);
+                l.add(sum, term);
+            },
+        );
+        strand_sum(
+            l,
+            columns,
+            zero,
+            free,
+            spare.lend(),
+            #[inline(always)]
+            |sum, p, _, at| {
+                if !BOUNDED {
+                    boxes.extra(p, start + at, extra);
+                }
+                boxes.free(start + at, extra, sum);
+            },
+        );
+        if BOUNDED {
+            Single.add(free, one);
+        }
+
+        if row.long.dense {
+            let (order, single) = (
+                &context.order.states,
+                Boxes::<T, _, 1, BOUNDED> { l: Single, entries, radius, one },
+            );
+            let reached = walk(
+                order,
+                free,
+                [threshold, part],
+                window(&constants.zero, 0),
+                spare,
+                #[inline(always)]
+                |state, room| {
+                    single.extra(window(probabilities, state), start + state, room);
+                    Single.add(room, radius);
+                },
+            );
+            Single.add(out, part);
+            Single.sub(free, threshold);
+            Single.splat(threshold, reached.unwrap_or(&order[order.len() - 1].value));
+        } else {
+            search_ranks(
+                Single,
+                context.order,
+                (radius, free),
+                [threshold, out],
+                spare.lend(),
+                #[inline(always)]
+                |level, room, spare| {
+                    l.splat(levels, &level[0]);
+                    strand_sum(
+                        l,
+                        columns,
+                        zero,
+                        part,
+                        spare,
+                        #[inline(always)]
+                        |sum, p, value, at| {
+                            boxes.extra(p, start + at, extra);
+                            l.add_where(l.le(levels, value), sum, extra);
+                        },
+                    );
+                    Single.add(room, part);
+                },
+            );
+            l.splat(levels, &threshold[0]);
+            strand_sum(
+                l,
+                columns,
+                zero,
+                part,
+                spare,
+                #[inline(always)]
+                |sum, p, value, at| {
+                    boxes.extra(p, start + at, extra);
+                    l.set(term, value);
+                    l.sub(term, levels);
+                    l.max(term, zero);
+                    l.mul(term, extra);
+                    l.add(sum, term);
+                },
+            );
+            Single.add(out, part);
+        }
+        Single.mul(threshold, free);
+        Single.add(out, threshold);
+    }
+}

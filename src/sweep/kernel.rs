@@ -1,0 +1,225 @@
+//! What the sweep asks of a confidence set: the greatest expected value of some rows.
+
+use super::lanes::{Lanes, Spare, window};
+use super::ranked::Order;
+use crate::model::layout::{BLOCK, Long};
+use crate::model::{Entries, Model};
+use crate::scalar::{Arithmetic, Scalar};
+use crate::sets::{AnySet, Ranking, Set, kl};
+
+/// Constants in every lane.
+#[derive(Clone, Debug)]
+pub(super) struct Constants<T> {
+    pub(super) zero: [T; BLOCK],
+    pub(super) half: [T; BLOCK],
+    pub(super) one: [T; BLOCK],
+    pub(super) two: [T; BLOCK],
+}
+
+impl<T: Scalar> Constants<T> {
+    pub(super) fn new(zero: &T) -> Self {
+        let [zero, half, one, two] = [0.0, 0.5, 1.0, 2.0].map(|x| {
+            let constant = zero.constant(x);
+            std::array::from_fn(|_| constant.clone())
+        });
+        Self { zero, half, one, two }
+    }
+}
+
+/// What every row of one sweep shares.
+pub(super) struct Context<'a, T: Scalar> {
+    pub(super) model: &'a Model<T>,
+    /// The values to maximise over. The greatest is 0, and so is the padding.
+    pub(super) values: &'a [T],
+    pub(super) order: &'a Order<T>,
+    pub(super) constants: &'a Constants<T>,
+}
+
+/// Memory of one thread.
+#[derive(Clone, Debug)]
+pub(super) struct Buffers<T> {
+    /// The values at a long sparse row's successors.
+    pub(super) gathered: Vec<T>,
+    pub(super) row: Vec<(usize, T)>,
+    /// Whether a user's set has given a row that is not one.
+    pub(super) strayed: bool,
+}
+
+/// `W` neighbouring rows of a panel.
+#[derive(Clone, Copy)]
+pub(super) struct ShortRows<'a, T> {
+    pub(super) entries: &'a Entries<T>,
+    /// Where the panel begins in the entries, and the first of these lanes in it.
+    pub(super) start: usize,
+    pub(super) lane: usize,
+    pub(super) width: usize,
+    pub(super) consecutive: bool,
+    /// The first row's state and slot.
+    pub(super) state: usize,
+    pub(super) slot: usize,
+}
+
+impl<'a, T: Scalar> ShortRows<'a, T> {
+    /// The part of a column that holds this panel, entry by entry.
+    #[inline(always)]
+    pub(super) fn column<'c, X>(&self, column: &'c [X]) -> &'c [[X; BLOCK]] {
+        &column[self.start..].as_chunks().0[..self.width]
+    }
+
+    /// Reads the value at each successor.
+    #[inline(always)]
+    pub(super) fn gather<L: Lanes<T, W>, const W: usize>(
+        &self,
+        l: L,
+        values: &[T],
+        to: &mut [[T; W]],
+    ) {
+        let next = self.column(&self.entries.next);
+        if self.consecutive {
+            for (to, next) in to.iter_mut().zip(next) {
+                l.set(to, window(values, next[self.lane] as usize));
+            }
+        } else {
+            for (to, next) in to.iter_mut().zip(next) {
+                l.gather(to, values, window(next, self.lane));
+            }
+        }
+    }
+}
+
+/// One long row.
+#[derive(Clone, Copy)]
+pub(super) struct LongRow<'a, T> {
+    pub(super) entries: &'a Entries<T>,
+    pub(super) long: Long,
+    pub(super) state: usize,
+    pub(super) slot: usize,
+}
+
+impl<T: Scalar> LongRow<'_, T> {
+    /// The part of a column that holds this row, with the padding that `W` lanes need.
+    #[inline(always)]
+    pub(super) fn column<'c, X, const W: usize>(&self, column: &'c [X]) -> &'c [X] {
+        &column[self.long.start..][..(self.long.len as usize).next_multiple_of(W)]
+    }
+
+    /// Reads the value at each successor of a sparse row.
+    #[inline(always)]
+    pub(super) fn gather<'b, L: Lanes<T, W>, const W: usize>(
+        &self,
+        l: L,
+        values: &[T],
+        buffer: &'b mut [T],
+    ) -> &'b mut [T] {
+        let next = self.column::<_, W>(&self.entries.next);
+        let gathered = &mut buffer[..next.len()];
+        for (to, next) in gathered.as_chunks_mut().0.iter_mut().zip(next.as_chunks().0) {
+            l.gather(to, values, next);
+        }
+        gathered
+    }
+}
+
+pub(super) trait Kernel<T: Scalar>: Copy {
+    fn short<L: Lanes<T, W>, const W: usize>(
+        self,
+        l: L,
+        context: &Context<'_, T>,
+        rows: ShortRows<'_, T>,
+        out: &mut [T; W],
+        buffers: &mut Buffers<T>,
+        spare: Spare<'_, T>,
+    );
+
+    fn long<L: Lanes<T, W>, const W: usize>(
+        self,
+        l: L,
+        context: &Context<'_, T>,
+        row: LongRow<'_, T>,
+        out: &mut [T; 1],
+        buffers: &mut Buffers<T>,
+        spare: Spare<'_, T>,
+    );
+}
+
+/// Any set, when all the values are zero: no row need be read.
+#[derive(Clone, Copy)]
+pub(super) struct Flat;
+
+impl<T: Scalar> Kernel<T> for Flat {
+    #[inline(always)]
+    fn short<L: Lanes<T, W>, const W: usize>(
+        self,
+        l: L,
+        context: &Context<'_, T>,
+        _: ShortRows<'_, T>,
+        out: &mut [T; W],
+        _: &mut Buffers<T>,
+        _: Spare<'_, T>,
+    ) {
+        l.splat(out, context.model.zero());
+    }
+
+    #[inline(always)]
+    fn long<L: Lanes<T, W>, const W: usize>(
+        self,
+        _: L,
+        context: &Context<'_, T>,
+        _: LongRow<'_, T>,
+        out: &mut [T; 1],
+        _: &mut Buffers<T>,
+        _: Spare<'_, T>,
+    ) {
+        out[0].clone_from(context.model.zero());
+    }
+}
+
+/// A set that takes its rows one at a time: KL balls and users' own.
+pub(super) struct RowByRow<'a, T> {
+    pub(super) set: &'a AnySet<T>,
+    pub(super) ranking: Ranking<'a, T>,
+}
+
+impl<T: Scalar> RowByRow<'_, T> {
+    fn maximum(&self, model: &Model<T>, state: usize, slot: usize, buffers: &mut Buffers<T>) -> T {
+        let choices = model.layout.choices(state);
+        let choice =
+            choices.iter().find(|choice| choice.slot as usize == slot).unwrap_or(&choices[0]);
+        let pair = model.chosen(state, *choice);
+        if self.set.built_in() == Some(Set::Kl) {
+            return kl::maximum(&pair, &self.ranking);
+        }
+        if self.set.maximizer(&pair, &self.ranking, &mut buffers.row).is_err() {
+            buffers.strayed = true;
+            buffers.row.clear();
+        }
+        self.ranking.expect(&buffers.row)
+    }
+}
+
+impl<T: Scalar> Kernel<T> for &RowByRow<'_, T> {
+    fn short<L: Lanes<T, W>, const W: usize>(
+        self,
+        _: L,
+        context: &Context<'_, T>,
+        rows: ShortRows<'_, T>,
+        out: &mut [T; W],
+        buffers: &mut Buffers<T>,
+        _: Spare<'_, T>,
+    ) {
+        const { assert!(W == 1) };
+        out[0] = self.maximum(context.model, rows.state, rows.slot, buffers);
+    }
+
+    fn long<L: Lanes<T, W>, const W: usize>(
+        self,
+        _: L,
+        context: &Context<'_, T>,
+        row: LongRow<'_, T>,
+        out: &mut [T; 1],
+        buffers: &mut Buffers<T>,
+        _: Spare<'_, T>,
+    ) {
+        out[0] = self.maximum(context.model, row.state, row.slot, buffers);
+    }
+}

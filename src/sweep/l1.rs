@@ -1,0 +1,358 @@
+//! The greatest expected value over an L1 ball, without building the row.
+//!
+//! The values w are at most 0, which the top state has. The threshold t is the value at which the
+//! row's mass, counted from the lowest state up, reaches the budget α, or 0 if it never does. The
+//! maximum is then Σ p_j max(w_j, t) - α t.
+
+use super::kernel::{Buffers, Context, Kernel, LongRow, ShortRows};
+use super::lanes::{Lanes, Single, Spare, registers, window};
+use super::sums::{strand_sum, walk};
+use crate::model::layout::SHORT;
+use crate::scalar::Scalar;
+
+/// The ball, or with `SUPPORT` its part within the support of the centre. That is the same
+/// problem once the values are centred on the top of the support.
+#[derive(Clone, Copy)]
+pub(super) struct L1<const SUPPORT: bool>;
+
+impl<T: Scalar, const SUPPORT: bool> Kernel<T> for L1<SUPPORT> {
+    #[inline(always)]
+    fn short<L: Lanes<T, W>, const W: usize>(
+        self,
+        l: L,
+        context: &Context<'_, T>,
+        rows: ShortRows<'_, T>,
+        out: &mut [T; W],
+        _: &mut Buffers<T>,
+        spare: Spare<'_, T>,
+    ) {
+        // A constant width lets the compiler unroll the loops and keep the values in registers.
+        match rows.width {
+            _ if W == 1 => Self::side_by_side::<T, L, W, SHORT>(l, context, rows, out, spare),
+            1 => Self::side_by_side::<T, L, W, 1>(
+                l,
+                context,
+                ShortRows { width: 1, ..rows },
+                out,
+                spare,
+            ),
+            2 => Self::side_by_side::<T, L, W, 2>(
+                l,
+                context,
+                ShortRows { width: 2, ..rows },
+                out,
+                spare,
+            ),
+            3 => Self::side_by_side::<T, L, W, 3>(
+                l,
+                context,
+                ShortRows { width: 3, ..rows },
+                out,
+                spare,
+            ),
+            4 => Self::side_by_side::<T, L, W, 4>(
+                l,
+                context,
+                ShortRows { width: 4, ..rows },
+                out,
+                spare,
+            ),
+            8 => Self::side_by_side::<T, L, W, 8>(
+                l,
+                context,
+                ShortRows { width: 8, ..rows },
+                out,
+                spare,
+            ),
+            _ => Self::side_by_side::<T, L, W, SHORT>(l, context, rows, out, spare),
+        }
+    }
+
+    #[inline(always)]
+    fn long<L: Lanes<T, W>, const W: usize>(
+        self,
+        l: L,
+        context: &Context<'_, T>,
+        row: LongRow<'_, T>,
+        out: &mut [T; 1],
+        buffers: &mut Buffers<T>,
+        mut spare: Spare<'_, T>,
+    ) {
+        registers!(spare, 1: budget);
+        let whole_simplex = read_budget(Single, context, row.slot, budget);
+        if whole_simplex && !SUPPORT {
+            out[0].clone_from(context.model.zero());
+        } else if row.long.dense {
+            Self::dense(l, context, row, budget, out, spare);
+        } else {
+            let values = row.gather(l, context.values, &mut buffers.gathered);
+            Self::sparse(
+                l,
+                context,
+                (row.column::<_, W>(&row.entries.probability), values),
+                budget,
+                out,
+                spare,
+            );
+        }
+    }
+}
+
+/// Reads the budgets, and says which are the whole simplex. Those become 2, which no rounded mass
+/// reaches, so their threshold is 0 and their maximum exactly 0.
+#[inline(always)]
+fn read_budget<T: Scalar, L: Lanes<T, W>, const W: usize>(
+    l: L,
+    context: &Context<'_, T>,
+    slot: usize,
+    budget: &mut [T; W],
+) -> L::Mask {
+    let constants = context.constants;
+    l.set(budget, window(&context.model.layout.radius, slot));
+    l.mul(budget, window(&constants.half, 0));
+    let whole_simplex = l.le(window(&constants.one, 0), budget);
+    l.set_where(whole_simplex, budget, window(&constants.two, 0));
+    whole_simplex
+}
+
+/// Raises `top` to `value` in the lanes that have mass.
+#[inline(always)]
+fn raise_in_support<T: Scalar, L: Lanes<T, W>, const W: usize>(
+    l: L,
+    top: &mut [T; W],
+    (p, value): (&[T; W], &[T; W]),
+    zero: &[T; W],
+    higher: &mut [T; W],
+) {
+    l.set(higher, top);
+    l.max(higher, value);
+    l.set_where(l.lt(zero, p), top, higher);
+}
+
+impl<const SUPPORT: bool> L1<SUPPORT> {
+    /// Short rows, one in each lane: every value is tried as the threshold, with no sort.
+    #[inline(always)]
+    fn side_by_side<T: Scalar, L: Lanes<T, W>, const W: usize, const MOST: usize>(
+        l: L,
+        context: &Context<'_, T>,
+        rows: ShortRows<'_, T>,
+        out: &mut [T; W],
+        mut spare: Spare<'_, T>,
+    ) {
+        registers!(spare, W: budget, threshold, mass, term, top);
+        let zero = window(&context.constants.zero, 0);
+        let whole_simplex = read_budget(l, context, rows.slot, budget);
+        if W == 1 && !SUPPORT && l.all(whole_simplex) {
+            return l.set(out, zero);
+        }
+        let mut values = spare.take::<W, MOST>();
+        let values = &mut values[..rows.width];
+        rows.gather(l, context.values, values);
+        let probabilities = rows.column(&rows.entries.probability);
+        if SUPPORT {
+            l.set(top, &values[0]);
+            for value in &values[1..] {
+                l.min(top, value);
+            }
+            for (p, value) in probabilities.iter().zip(&*values) {
+                raise_in_support(l, top, (window(p, rows.lane), value), zero, term);
+            }
+            for value in &mut *values {
+                l.sub(value, top);
+                l.min(value, zero);
+            }
+        }
+
+        l.set(threshold, zero);
+        let mut too_low = None;
+        for (index, candidate) in values.iter().enumerate() {
+            // A single lane can rule a candidate out by the ones before it.
+            if W == 1
+                && (l.all(l.le(threshold, candidate))
+                    || too_low.is_some_and(|low| l.all(l.le(candidate, low))))
+            {
+                continue;
+            }
+            l.set(mass, zero);
+            for (other, (p, value)) in probabilities.iter().zip(&*values).enumerate() {
+                let p = window(p, rows.lane);
+                match (other == 0, other == index && (W == 1 || MOST < SHORT)) {
+                    (true, true) => l.set(mass, p),
+                    (true, false) => l.set_where(l.le(value, candidate), mass, p),
+                    (false, true) => l.add(mass, p),
+                    (false, false) => l.add_where(l.le(value, candidate), mass, p),
+                }
+            }
+            let reached = l.le(budget, mass);
+            l.min_where(reached, threshold, candidate);
+            if W == 1 && !l.all(reached) {
+                too_low = Some(candidate);
+            }
+        }
+
+        for (index, (p, value)) in probabilities.iter().zip(values).enumerate() {
+            l.max(value, threshold);
+            l.mul(value, window(p, rows.lane));
+            if index == 0 { l.set(out, value) } else { l.add(out, value) }
+        }
+        l.mul(threshold, budget);
+        l.sub(out, threshold);
+        if SUPPORT {
+            l.add(out, top);
+        }
+    }
+
+    /// A long sparse row: the threshold is found by halving the range of values that may be it.
+    #[inline(always)]
+    fn sparse<T: Scalar, L: Lanes<T, W>, const W: usize>(
+        l: L,
+        context: &Context<'_, T>,
+        (probabilities, values): (&[T], &mut [T]),
+        budget: &[T; 1],
+        out: &mut [T; 1],
+        mut spare: Spare<'_, T>,
+    ) {
+        registers!(spare, W: pivot, below, above, term);
+        registers!(spare, 1: low, high, middle, top);
+        let (constants, zero) = (context.constants, window(&context.constants.zero, 0));
+        l.set(below, zero);
+        for value in values.as_chunks().0 {
+            l.min(below, value);
+        }
+        l.least(&mut low[0], below);
+        if SUPPORT {
+            for entry in probabilities.as_chunks().0.iter().zip(values.as_chunks().0) {
+                raise_in_support(l, below, entry, zero, term);
+            }
+            l.greatest(&mut top[0], below);
+            l.splat(pivot, &top[0]);
+            for value in values.as_chunks_mut().0 {
+                l.sub(value, pivot);
+                l.min(value, zero);
+            }
+            Single.sub(low, top);
+        }
+
+        Single.set(high, window(&constants.zero, 0));
+        while Single.lt(low, high) {
+            Single.set(middle, low);
+            Single.add(middle, high);
+            Single.mul(middle, window(&constants.half, 0));
+            l.splat(
+                pivot,
+                if Single.lt(middle, high) && Single.le(low, middle) {
+                    &middle[0]
+                } else {
+                    &low[0]
+                },
+            );
+            l.splat(below, &low[0]);
+            l.splat(above, &high[0]);
+            strand_sum(
+                l,
+                (probabilities, values),
+                zero,
+                out,
+                spare.lend(),
+                #[inline(always)]
+                |mass, p, value, _| {
+                    let under = l.le(value, pivot);
+                    l.add_where(under, mass, p);
+                    if W > 1 || l.all(under) {
+                        l.splat(term, &low[0]);
+                        l.set_where(under, term, value);
+                        l.max(below, term);
+                    }
+                    l.min_where(l.lt(pivot, value), above, value);
+                },
+            );
+            if Single.le(budget, out) {
+                l.greatest(&mut high[0], below)
+            } else {
+                l.least(&mut low[0], above)
+            }
+        }
+
+        l.splat(pivot, &high[0]);
+        strand_sum(
+            l,
+            (probabilities, values),
+            zero,
+            out,
+            spare,
+            #[inline(always)]
+            |sum, p, value, _| {
+                l.set(term, value);
+                l.max(term, pivot);
+                l.mul(term, p);
+                l.add(sum, term);
+            },
+        );
+        Single.mul(high, budget);
+        Single.sub(out, high);
+        if SUPPORT {
+            Single.add(out, top);
+        }
+    }
+
+    /// A dense row: the plain expectation, less what the budget takes from the lowest states. The
+    /// first pass streams the row into the cache, where the second finds its scattered entries.
+    #[inline(always)]
+    fn dense<T: Scalar, L: Lanes<T, W>, const W: usize>(
+        l: L,
+        context: &Context<'_, T>,
+        row: LongRow<'_, T>,
+        budget: &mut [T; 1],
+        out: &mut [T; 1],
+        mut spare: Spare<'_, T>,
+    ) {
+        registers!(spare, W: term);
+        registers!(spare, 1: mass, moment);
+        let (zeros, zero, order) =
+            (&context.constants.zero, context.model.zero(), &context.order.states);
+        let probabilities = row.column::<_, W>(&row.entries.probability);
+        let values = &context.values[..probabilities.len()];
+        strand_sum(
+            l,
+            (probabilities, values),
+            window(zeros, 0),
+            out,
+            spare.lend(),
+            #[inline(always)]
+            |sum, p, value, _| {
+                l.set(term, p);
+                l.mul(term, value);
+                l.add(sum, term);
+            },
+        );
+        let top = match SUPPORT {
+            true => order
+                .iter()
+                .rfind(|ranked| probabilities[ranked.state as usize] > *zero)
+                .map_or(zero, |top| &top.value),
+            false => zero,
+        };
+        let threshold = walk(
+            order,
+            budget,
+            [mass, moment],
+            window(zeros, 0),
+            spare,
+            #[inline(always)]
+            |state, weight| {
+                Single.splat(weight, &probabilities[state]);
+            },
+        );
+        let Some(threshold) = threshold.filter(|&threshold| threshold < top) else {
+            return Single.splat(out, top);
+        };
+        Single.sub(mass, budget);
+        mass[0] *= threshold;
+        Single.sub(out, moment);
+        Single.add(out, mass);
+        if SUPPORT {
+            budget[0] *= top;
+            Single.add(out, budget);
+        }
+    }
+}
