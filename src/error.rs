@@ -53,6 +53,9 @@ pub enum Error {
     /// A run ended without converging. [`SolveError`](crate::SolveError) has the last iterate.
     #[error("no convergence after {iterations} iterations: {outcome}")]
     Unconverged { outcome: Outcome, iterations: u64 },
+    /// The certified solver ran out of budget.
+    #[error("the certified solver could not decide {0} within its budget")]
+    Undecided(Doubt),
     /// Reading or writing failed.
     #[error(transparent)]
     Io(#[from] std::io::Error),
@@ -114,6 +117,22 @@ impl Fault {
     pub(crate) fn at(self, state: usize, action: usize) -> Error {
         Error::Pair { state, action, fault: self }
     }
+}
+
+/// The first decision that the certified solver could not prove.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+#[allow(missing_docs, reason = "the fields are named by the messages")]
+pub enum Doubt {
+    /// Where the span test first passes, if it ever does.
+    #[error("the stopping index")]
+    StoppingIndex,
+    /// Which action is best in a state.
+    #[error("the action of state {state}")]
+    Action { state: usize },
+    /// Which states give and receive mass in a state's row.
+    #[error("the row of state {state}")]
+    Row { state: usize },
 }
 
 /// How a run ended. Only [`Converged`](Self::Converged) is success.

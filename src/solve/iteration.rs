@@ -267,7 +267,8 @@ impl<T: Scalar> Iteration<T> {
         solution.policy.clear();
         solution.policy.extend(sweep.policy(model));
         assign(&mut solution.bias, sweep.bias().iter().cloned());
-        (solution.set, solution.pessimistic) = (sweep.rule.set.clone(), sweep.rule.pessimistic);
+        (solution.set, solution.pessimistic) =
+            (Some(sweep.rule.set.clone()), sweep.rule.pessimistic);
         (solution.iterations, solution.gain, solution.value_error) = (self.count, None, None);
         let passed = outcome == Outcome::Converged;
         let trusted = if self.terms.horizon.is_some() {

@@ -1,8 +1,8 @@
 //! What to solve for, and when to give up.
 
-use crate::error::{Fault, Result, check_number, shown};
+use crate::error::{Error, Fault, Result, check_number, shown};
 use crate::scalar::{Arithmetic, Rational, Scalar};
-use crate::sets::{ConfidenceSet, Set};
+use crate::sets::{ConfidenceSet, Set, built_in};
 
 /// The tolerance, the confidence set, the criterion and the limits of a run. The defaults are the
 /// specification's: L1 balls, optimism and the average reward.
@@ -137,5 +137,21 @@ impl<S: ConfidenceSet> Settings<S> {
     pub fn max_bits(mut self, bits: u64) -> Self {
         self.options.max_bits = bits;
         self
+    }
+
+    /// Checks that these are the specification's settings, for a method that covers no others.
+    pub(crate) fn require_specification(&self, method: &'static str) -> Result<()> {
+        let options = &self.options;
+        let departures = [
+            (built_in(&self.set) != Some(Set::L1), "sets other than the L1 ball"),
+            (options.pessimistic, "pessimism"),
+            (options.discount.is_some(), "a discount"),
+            (options.horizon.is_some(), "a horizon"),
+            (options.aperiodicity.is_some(), "the aperiodicity transform"),
+        ];
+        departures
+            .into_iter()
+            .find(|departure| departure.0)
+            .map_or(Ok(()), |(_, what)| Err(Error::Unsupported { method, what }))
     }
 }

@@ -5,7 +5,7 @@ use nalgebra::DVector;
 use nalgebra_sparse::CsrMatrix;
 
 use super::guard::outward_sum;
-use crate::error::{Error, Fault, Outcome, Result, check_shape, check_vector};
+use crate::error::{Doubt, Error, Fault, Outcome, Result, check_shape, check_vector};
 use crate::model::Model;
 use crate::scalar::{Arithmetic, Rational, Scalar};
 use crate::sets::{AnySet, Ranking, STRAY_ROW, Set};
@@ -39,7 +39,7 @@ pub struct Solution<T: Scalar> {
     pub(crate) value_error: Option<T>,
     /// Under a horizon, the policy of each sweep: the last stage first.
     pub(crate) stages: Vec<usize>,
-    pub(crate) set: AnySet<T>,
+    pub(crate) set: Option<AnySet<T>>,
     pub(crate) pessimistic: bool,
 }
 
@@ -54,7 +54,7 @@ impl<T: Scalar> Solution<T> {
             gain: None,
             value_error: None,
             stages: Vec::new(),
-            set: AnySet::BuiltIn(Set::L1),
+            set: None,
             pessimistic: false,
         }
     }
@@ -125,7 +125,33 @@ impl<T: Scalar> Solution<T> {
     /// If the model has other states, actions or precision than the one that was solved.
     pub fn rows(&self, model: &Model<T>) -> Result<CsrMatrix<T>> {
         check_vector(self.bias.as_slice(), model.state_count(), model.precision())?;
-        chosen_rows(model, &self.set, self.pessimistic, &self.policy, self.bias.as_slice())
+        let set = self.set.as_ref().ok_or(Error::Unsupported {
+            method: "a study's reference",
+            what: "the rows of KL balls or of a user's set",
+        })?;
+        chosen_rows(model, set, self.pessimistic, &self.policy, self.bias.as_slice())
+    }
+
+    /// The same numbers as rationals. KL balls and users' sets stay behind, and with them the rows.
+    pub(crate) fn to_exact(&self) -> Solution<Rational> {
+        let exact = |vector: &DVector<T>| vector.map(|x| x.exact());
+        Solution {
+            outcome: self.outcome,
+            iterations: self.iterations,
+            policy: self.policy.clone(),
+            bias: exact(&self.bias),
+            values: self.values().map_or_else(|| Vec::new().into(), exact),
+            gain: self.gain().map(|(low, high)| (low.exact(), high.exact())),
+            value_error: self.value_error.as_ref().map(T::exact),
+            stages: self.stages.clone(),
+            set: self
+                .set
+                .as_ref()
+                .and_then(AnySet::built_in)
+                .filter(|&set| set != Set::Kl)
+                .map(AnySet::BuiltIn),
+            pessimistic: self.pessimistic,
+        }
     }
 
     /// The exact numbers, in a fixed order, and how many there are of each kind.
@@ -230,6 +256,9 @@ pub enum SolveError<T: Scalar> {
     /// The run ended without converging. This is its last iterate, whose gain interval still holds.
     #[error("{}", Error::Unconverged { outcome: .0.outcome, iterations: .0.iterations })]
     Unconverged(Box<Solution<T>>),
+    /// The certified solver ran out of budget. This is its best run, which is not certified.
+    #[error("{}", Error::Undecided(*.0))]
+    Undecided(Doubt, Box<Solution<T>>),
 }
 
 impl<T: Scalar> SolveError<T> {
@@ -241,7 +270,7 @@ impl<T: Scalar> SolveError<T> {
     pub fn last_iterate(self) -> Result<Solution<T>> {
         match self {
             Self::Invalid(error) => Err(error),
-            Self::Unconverged(solution) => Ok(*solution),
+            Self::Unconverged(solution) | Self::Undecided(_, solution) => Ok(*solution),
         }
     }
 }
@@ -251,6 +280,9 @@ impl<T: Scalar> std::fmt::Debug for SolveError<T> {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         match self {
             Self::Invalid(error) => f.debug_tuple("Invalid").field(error).finish(),
+            Self::Undecided(doubt, _) => {
+                f.debug_tuple("Undecided").field(doubt).finish_non_exhaustive()
+            }
             Self::Unconverged(last) => f
                 .debug_struct("Unconverged")
                 .field("outcome", &last.outcome)
@@ -262,10 +294,13 @@ impl<T: Scalar> std::fmt::Debug for SolveError<T> {
 
 impl<T: Scalar> From<SolveError<T>> for Error {
     fn from(error: SolveError<T>) -> Self {
-        error.last_iterate().map_or_else(
-            |error| error,
-            |last| Self::Unconverged { outcome: last.outcome, iterations: last.iterations },
-        )
+        match error {
+            SolveError::Invalid(error) => error,
+            SolveError::Unconverged(last) => {
+                Self::Unconverged { outcome: last.outcome, iterations: last.iterations }
+            }
+            SolveError::Undecided(doubt, _) => Self::Undecided(doubt),
+        }
     }
 }
 

@@ -64,6 +64,11 @@ impl<T: Scalar> Solver<T> {
         *self = Self { iteration: self.iteration.take(), ..Self::new(settings) };
     }
 
+    /// The solution of the last run, if that has ended.
+    pub(crate) fn latest(&self) -> Option<&Solution<T>> {
+        self.iteration.as_ref().filter(|last| last.outcome.is_some()).map(|last| &last.solution)
+    }
+
     /// Runs from u_0 = 0 to the end.
     ///
     /// # Errors

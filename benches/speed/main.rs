@@ -1,0 +1,39 @@
+//! The tables of `docs/performance.md`. `cargo bench --all-features` prints them all, and
+//! `cargo bench --all-features --bench speed -- solves sets` just those named.
+
+mod interfaces;
+mod learning;
+mod methods;
+mod models;
+mod scalars;
+mod sets;
+mod solves;
+mod straightforward;
+mod textbook;
+mod timing;
+
+type Table = fn() -> evi::Result<()>;
+
+const TABLES: [(&str, Table); 10] = [
+    ("solves", solves::against_textbook),
+    ("limits", solves::against_memory),
+    ("threads", solves::threads),
+    ("scalars", scalars::against_reference),
+    ("sets", sets::against_straightforward),
+    ("certified", methods::certified),
+    ("policy", methods::policy_iteration),
+    ("exact-gain", methods::exact_gain),
+    ("learning", learning::against_simulation),
+    ("interfaces", interfaces::at_two_sizes),
+];
+
+fn main() -> evi::Result<()> {
+    let wanted: Vec<String> =
+        std::env::args().skip(1).filter(|word| !word.starts_with('-')).collect();
+    for (name, table) in TABLES {
+        if wanted.is_empty() || wanted.iter().any(|word| word == name) {
+            timing::pool(1).install(table)?;
+        }
+    }
+    Ok(())
+}

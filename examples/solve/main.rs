@@ -1,0 +1,168 @@
+//! Solves a model file in any scalar.
+//!
+//! ```text
+//! cargo run --release --all-features --example solve -- examples/models/riverswim6.csv --epsilon 1e-6
+//! ```
+//!
+//! It exits 0 if the run converges, 1 if not, and 2 on bad input.
+
+mod arguments;
+mod report;
+#[cfg(test)]
+mod tests;
+
+use std::error::Error;
+use std::fs::File;
+use std::io::{IsTerminal, Write};
+use std::process::ExitCode;
+use std::time::{Duration, Instant};
+
+use clap::Parser;
+use evi::{
+    Model, Precision, Rational, RowSums, Scalar, Settings, Solution, SolveError, Solver, bf16, f16,
+};
+use indicatif::ProgressBar;
+
+use arguments::{Arguments, Arithmetic, Method};
+use report::Report;
+
+#[cfg(feature = "rug")]
+type Wide = evi::rug::Float;
+#[cfg(not(feature = "rug"))]
+type Wide = evi::Emulated;
+
+type Result<T> = std::result::Result<T, Box<dyn Error + Send + Sync>>;
+
+fn main() -> ExitCode {
+    let arguments = Arguments::parse();
+    match run(&arguments) {
+        Ok(report) => {
+            let text = if arguments.json { report.json().to_string() } else { report.to_string() };
+            // A reader that has closed the pipe wants no more.
+            let _ = writeln!(std::io::stdout(), "{text}");
+            ExitCode::from(u8::from(!report.converged()))
+        }
+        Err(error) => {
+            eprintln!("error: {error}");
+            ExitCode::from(2)
+        }
+    }
+}
+
+fn run(arguments: &Arguments) -> Result<Report> {
+    let pool = rayon::ThreadPoolBuilder::new()
+        .num_threads(arguments.threads.unwrap_or(0).into())
+        .build()?;
+    pool.install(|| match arguments.scalar {
+        Arithmetic::Certified => certify(arguments),
+        Arithmetic::Plain(Precision::F64) => solve::<f64>(arguments, ()),
+        Arithmetic::Plain(Precision::F32) => solve::<f32>(arguments, ()),
+        Arithmetic::Plain(Precision::F16) => solve::<f16>(arguments, ()),
+        Arithmetic::Plain(Precision::Bf16) => solve::<bf16>(arguments, ()),
+        Arithmetic::Plain(Precision::Bits(bits)) => solve::<Wide>(arguments, bits),
+        Arithmetic::Plain(_) => solve::<Rational>(arguments, ()),
+    })
+}
+
+fn load<T: Scalar>(arguments: &Arguments, precision: T::Precision) -> Result<Model<T>> {
+    let sums = if arguments.rescale { RowSums::Rescale } else { RowSums::Check };
+    let read = || Model::read_csv_with(File::open(&arguments.model)?, precision, sums);
+    let mut model = read().map_err(|error| format!("{}: {error}", arguments.model.display()))?;
+    if let Some(radius) = &arguments.radius {
+        model = model.with_radius(radius.clone())?;
+    }
+    if let Some(order) = &arguments.state_order {
+        model = model.with_state_order(order)?;
+    }
+    if let Some(order) = &arguments.action_order {
+        model = model.with_action_order(order)?;
+    }
+    Ok(model)
+}
+
+fn solve<T: Scalar>(arguments: &Arguments, precision: T::Precision) -> Result<Report> {
+    let model = load::<T>(arguments, precision)?;
+    let settings = arguments.settings(model.has_bounds());
+    let mut solver = Solver::new(&settings);
+    let (solution, seconds) = best_time(arguments, |progress| {
+        let solution = match arguments.method {
+            Method::ValueIteration => iterate(&mut solver, &model, progress),
+            Method::PolicyIteration => timed(|| evi::policy_iteration(&model, &settings)),
+        };
+        Ok((solution.0.or_else(SolveError::last_iterate)?, solution.1))
+    })?;
+    Ok(Report::new(&solution, &solution.rows(&model)?, seconds))
+}
+
+fn iterate<T: Scalar>(
+    solver: &mut Solver<T>,
+    model: &Model<T>,
+    progress: &ProgressBar,
+) -> (std::result::Result<Solution<T>, SolveError<T>>, Duration) {
+    let (solution, time) = timed(|| {
+        let mut run = solver.start(model)?;
+        while !progress.is_hidden() && run.step().is_none() {
+            // Often enough for slow sweeps, and seldom enough for fast ones.
+            if run.iterations().trailing_zeros() + 8 >= run.iterations().ilog2() {
+                let span = run.span().map_or(f64::NAN, T::to_f64);
+                progress.set_message(format!("sweep {}, span {span:.3e}", run.iterations()));
+            }
+        }
+        run.finish()
+    });
+    (solution.cloned(), time)
+}
+
+fn certify(arguments: &Arguments) -> Result<Report> {
+    if arguments.method != Method::ValueIteration {
+        return Err(
+            "--scalar certified is value iteration; for the exact gain use --scalar exact".into()
+        );
+    }
+    let model = load::<Rational>(arguments, ())?;
+    let settings: Settings = arguments.settings(model.has_bounds());
+    let mut certifier = evi::Certifier::new(&model);
+    match best_time(arguments, |_| Ok(timed(|| certifier.solve(&settings))))? {
+        (Ok(certified), seconds) => {
+            // The decisions and rows are exact; the other numbers are of the run that settled them.
+            let rows = certified.rows(&model)?;
+            let report = match certified.in_f64() {
+                Some(double) => Report::new(double, &rows, seconds),
+                None => Report::new(&certified.solution(), &rows, seconds),
+            };
+            Ok(report.with_remark(format!("by {}", certified.settlement())))
+        }
+        (Err(error), seconds) => {
+            if let SolveError::Undecided(..) = error {
+                eprintln!("{error}");
+            }
+            let last = error.last_iterate()?;
+            Ok(Report::new(&last, &last.rows(&model)?, seconds))
+        }
+    }
+}
+
+fn timed<V>(work: impl FnOnce() -> V) -> (V, Duration) {
+    let start = Instant::now();
+    (work(), start.elapsed())
+}
+
+/// The last of the repeated solves, and the least time. A spinner shows on a terminal.
+fn best_time<V>(
+    arguments: &Arguments,
+    mut solve: impl FnMut(&ProgressBar) -> Result<(V, Duration)>,
+) -> Result<(V, f64)> {
+    let watched = !arguments.json && std::io::stderr().is_terminal();
+    let progress = if watched { ProgressBar::new_spinner() } else { ProgressBar::hidden() };
+    if watched {
+        progress.enable_steady_tick(Duration::from_millis(200));
+    }
+    let first = solve(&progress);
+    progress.finish_and_clear();
+    let (mut result, mut best) = first?;
+    for _ in 1..arguments.repeat {
+        let (again, time) = solve(&ProgressBar::hidden())?;
+        (result, best) = (again, best.min(time));
+    }
+    Ok((result, best.as_secs_f64()))
+}

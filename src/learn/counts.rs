@@ -1,0 +1,245 @@
+//! What has been observed.
+
+use std::collections::BTreeMap;
+use std::ops::RangeInclusive;
+
+use nalgebra::DMatrix;
+
+use super::actions::Actions;
+use crate::error::{Fault, Result, check_index, check_limit, check_shape};
+use crate::model::Model;
+use crate::scalar::Scalar;
+
+/// The most visits that tables may bring a pair to, so that counts are exact in `f64`.
+const MOST_VISITS: usize = (1_u64 << 52) as usize;
+
+/// Successors that a tally holds in place, where they are found without a branch.
+const NEAR: usize = 4;
+
+/// Visits, rewards and successors of each state-action pair. Memory follows the pairs and the
+/// distinct transitions seen. A call that is refused changes nothing.
+///
+/// ```
+/// let mut counts = evi::learn::Counts::new(3, 2, 0.0..=1.0)?;
+/// counts.record(0, 1, 0.5, 2)?;
+/// counts.add(0, 1, &[(1, 3), (2, 4)], 1.0)?;
+/// assert!(counts.record(0, 1, 7.0, 2).is_err());
+/// assert_eq!((counts.steps(), counts.visits(0, 1)?), (8, 8));
+/// assert_eq!(counts.successors(0, 1)?, [(1, 3), (2, 5)]);
+/// # Ok::<(), evi::Error>(())
+/// ```
+#[derive(Clone, Debug, PartialEq)]
+pub struct Counts {
+    pub(super) actions: Actions,
+    pub(super) tallies: Vec<Tally>,
+    pub(super) least_reward: f64,
+    pub(super) greatest_reward: f64,
+    /// One over the range of the rewards.
+    scale: f64,
+    steps: u64,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub(super) struct Tally {
+    pub(super) visits: u64,
+    /// The sums of the rewards, scaled to lie from 0 to 1, and of their squares.
+    pub(super) rewards: f64,
+    pub(super) squares: f64,
+    near: [u32; NEAR],
+    near_counts: [u64; NEAR],
+    far: BTreeMap<u32, u64>,
+}
+
+const VACANT: u32 = u32::MAX;
+
+impl Tally {
+    #[inline]
+    fn add(&mut self, next: u32, count: u64) {
+        self.visits += count;
+        let found =
+            (0..NEAR).fold(0_u32, |found, at| found | u32::from(self.near[at] == next) << at);
+        match self.near_counts.get_mut(found.trailing_zeros() as usize) {
+            Some(total) => *total += count,
+            None => self.add_elsewhere(next, count),
+        }
+    }
+
+    fn add_elsewhere(&mut self, next: u32, count: u64) {
+        match self.near.iter().position(|&state| state == VACANT) {
+            Some(at) => (self.near[at], self.near_counts[at]) = (next, count),
+            None => *self.far.entry(next).or_default() += count,
+        }
+    }
+
+    /// Replaces `row` with each successor and its count, in state order.
+    pub(super) fn list(&self, row: &mut Vec<(usize, u64)>) {
+        let near = self.near.iter().zip(&self.near_counts).filter(|entry| *entry.0 != VACANT);
+        row.clear();
+        row.extend(self.far.iter().chain(near).map(|(&next, &count)| (next as usize, count)));
+        row.sort_unstable();
+    }
+}
+
+impl Counts {
+    /// No observations yet, of states `0..states` that each have actions `0..actions`.
+    ///
+    /// # Errors
+    /// If a size is zero or past the [limits](crate::limits), or the range is empty or not finite.
+    pub fn new(states: usize, actions: usize, rewards: RangeInclusive<f64>) -> Result<Self> {
+        Self::over(Actions::uniform(states, actions)?, rewards)
+    }
+
+    /// No observations yet, of a model's states and actions.
+    ///
+    /// # Errors
+    /// If the range is empty or not finite.
+    pub fn like<T: Scalar>(model: &Model<T>, rewards: RangeInclusive<f64>) -> Result<Self> {
+        Self::over(Actions::of(model), rewards)
+    }
+
+    fn over(actions: Actions, rewards: RangeInclusive<f64>) -> Result<Self> {
+        let (least_reward, greatest_reward) = rewards.into_inner();
+        let scale = 1.0 / (greatest_reward - least_reward);
+        if !(scale > 0.0 && scale.is_finite()) {
+            let range = format_args!("{least_reward} to {greatest_reward}");
+            return Err(Fault::value("the range of rewards", range, "finite and ascending").into());
+        }
+        let empty = Tally {
+            visits: 0,
+            rewards: 0.0,
+            squares: 0.0,
+            near: [VACANT; NEAR],
+            near_counts: [0; NEAR],
+            far: BTreeMap::new(),
+        };
+        Ok(Self {
+            tallies: vec![empty; actions.len()],
+            actions,
+            least_reward,
+            greatest_reward,
+            scale,
+            steps: 0,
+        })
+    }
+
+    #[inline]
+    fn scaled(&self, reward: f64) -> Result<f64, Fault> {
+        if self.least_reward <= reward && reward <= self.greatest_reward {
+            return Ok((reward - self.least_reward) * self.scale);
+        }
+        Err(Fault::value(
+            "the reward",
+            reward,
+            format_args!("from {} to {}", self.least_reward, self.greatest_reward),
+        ))
+    }
+
+    /// Records one step.
+    ///
+    /// # Errors
+    /// If a state or the action is unknown, or the reward is out of range.
+    #[inline]
+    pub fn record(&mut self, state: usize, action: usize, reward: f64, next: usize) -> Result<()> {
+        let pair = self.actions.pair(state, action)?;
+        let checked = check_index("the next state", next, self.actions.states())
+            .and_then(|()| self.scaled(reward));
+        let (reward, tally) =
+            (checked.map_err(|fault| fault.at(state, action))?, &mut self.tallies[pair]);
+        tally.add(next as u32, 1);
+        tally.rewards += reward;
+        tally.squares += reward * reward;
+        self.steps += 1;
+        Ok(())
+    }
+
+    /// Adds one row of a count table: `(next state, count)`, and the mean reward of those steps.
+    /// Their variance is taken to be the largest that this mean allows.
+    ///
+    /// # Errors
+    /// As for [`record`](Self::record), and if the counts pass 2^52.
+    pub fn add(
+        &mut self,
+        state: usize,
+        action: usize,
+        row: &[(usize, u64)],
+        mean_reward: f64,
+    ) -> Result<()> {
+        let pair = self.actions.pair(state, action)?;
+        let total = row.iter().fold(0_u64, |total, entry| total.saturating_add(entry.1));
+        let checked = || {
+            row.iter().try_for_each(|entry| {
+                check_index("the next state", entry.0, self.actions.states())
+            })?;
+            check_limit(
+                "steps",
+                usize::try_from(total.saturating_add(self.steps)).unwrap_or(usize::MAX),
+                MOST_VISITS,
+            )?;
+            // A pair with no visits has no mean, and tables hold NaN or zero for it.
+            if total == 0 { Ok(0.0) } else { self.scaled(mean_reward) }
+        };
+        let (sum, tally) = (
+            checked().map_err(|fault| fault.at(state, action))? * total as f64,
+            &mut self.tallies[pair],
+        );
+        row.iter()
+            .filter(|entry| entry.1 > 0)
+            .for_each(|&(next, count)| tally.add(next as u32, count));
+        tally.rewards += sum;
+        tally.squares += sum;
+        self.steps += total;
+        Ok(())
+    }
+
+    /// Adds whole tables: for each action a square matrix of transition counts, and the mean
+    /// rewards with a row for each state and a column for each action.
+    ///
+    /// # Errors
+    /// If a shape is wrong, or as for [`add`](Self::add).
+    pub fn add_tables(
+        &mut self,
+        transitions: &[DMatrix<u64>],
+        mean_rewards: &DMatrix<f64>,
+    ) -> Result<()> {
+        let (states, mut updated) = (self.actions.states(), self.clone());
+        check_shape("rows of mean rewards", states, mean_rewards.nrows())?;
+        check_shape("columns of mean rewards", transitions.len(), mean_rewards.ncols())?;
+        for (action, table) in transitions.iter().enumerate() {
+            check_shape("rows in each count table", states, table.nrows())?;
+            check_shape("columns in each count table", states, table.ncols())?;
+            for (state, row) in table.row_iter().enumerate() {
+                let row: Vec<_> =
+                    row.iter().copied().enumerate().filter(|entry| entry.1 > 0).collect();
+                if !row.is_empty() {
+                    updated.add(state, action, &row, mean_rewards[(state, action)])?;
+                }
+            }
+        }
+        *self = updated;
+        Ok(())
+    }
+
+    /// The steps observed in all.
+    #[must_use]
+    pub fn steps(&self) -> u64 {
+        self.steps
+    }
+
+    /// The steps observed from one pair, N(s, a).
+    ///
+    /// # Errors
+    /// If the state or action is unknown.
+    pub fn visits(&self, state: usize, action: usize) -> Result<u64> {
+        Ok(self.tallies[self.actions.pair(state, action)?].visits)
+    }
+
+    /// Each state that a pair has led to, with how often.
+    ///
+    /// # Errors
+    /// If the state or action is unknown.
+    pub fn successors(&self, state: usize, action: usize) -> Result<Vec<(usize, u64)>> {
+        let mut row = Vec::new();
+        self.tallies[self.actions.pair(state, action)?].list(&mut row);
+        Ok(row)
+    }
+}

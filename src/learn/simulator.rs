@@ -1,0 +1,86 @@
+//! Sampling steps from a model.
+
+use rand::{Rng, SeedableRng};
+use rand_xoshiro::Xoshiro256PlusPlus;
+
+use super::actions::Actions;
+use crate::error::Result;
+use crate::model::Model;
+use crate::scalar::Scalar;
+
+/// A seeded environment that follows a model's nominal rows and pays its rewards without noise.
+/// A seed gives the same steps on every platform.
+///
+/// ```
+/// let mut world = evi::learn::Simulator::new(&evi::standard::river_swim(6)?, 7);
+/// assert_eq!(world.step(0, 0)?, (0.005, 0));
+/// # Ok::<(), evi::Error>(())
+/// ```
+#[derive(Clone, Debug)]
+pub struct Simulator {
+    actions: Actions,
+    rows: Vec<Row>,
+    /// A draw picks the first successor whose threshold exceeds it, or else the row's last.
+    thresholds: Vec<u64>,
+    successors: Vec<u32>,
+    random: Xoshiro256PlusPlus,
+}
+
+/// Thresholds that are compared all at once, without a branch.
+const NEAR: usize = 3;
+
+#[derive(Clone, Debug)]
+struct Row {
+    reward: f64,
+    start: usize,
+    /// One less than its successors.
+    last: usize,
+    near: [u64; NEAR],
+}
+
+impl Simulator {
+    /// A simulator of a model in any scalar.
+    #[must_use]
+    pub fn new<T: Scalar>(model: &Model<T>, seed: u64) -> Self {
+        let actions = Actions::of(model);
+        let (mut thresholds, mut successors) = (Vec::new(), Vec::new());
+        let rows =
+            actions.iter().filter_map(|(state, action)| model.pair(state, action)).map(|pair| {
+                let (start, total) =
+                    (successors.len(), pair.transitions().map(|(_, p)| p.to_f64()).sum::<f64>());
+                let mut mass = 0.0;
+                for (next, p) in pair.transitions() {
+                    mass += p.to_f64();
+                    thresholds.push((mass / total * (1_u64 << 63) as f64) as u64);
+                    successors.push(next as u32);
+                }
+                let own = &thresholds[start..thresholds.len() - 1];
+                let near = std::array::from_fn(|at| own.get(at).copied().unwrap_or(u64::MAX));
+                Row { reward: pair.reward().to_f64(), start, last: own.len(), near }
+            });
+        Self {
+            rows: rows.collect(),
+            actions,
+            thresholds,
+            successors,
+            random: Xoshiro256PlusPlus::seed_from_u64(seed),
+        }
+    }
+
+    /// Plays an action, and gives the reward and the next state.
+    ///
+    /// # Errors
+    /// If the state or action is unknown.
+    #[inline]
+    pub fn step(&mut self, state: usize, action: usize) -> Result<(f64, usize)> {
+        let row = &self.rows[self.actions.pair(state, action)?];
+        let draw = self.random.next_u64() >> 1;
+        let passed = match row.last {
+            ..=NEAR => row.near.iter().map(|&threshold| usize::from(threshold <= draw)).sum(),
+            last => {
+                self.thresholds[row.start..][..last].partition_point(|&threshold| threshold <= draw)
+            }
+        };
+        Ok((row.reward, self.successors[row.start + passed] as usize))
+    }
+}
