@@ -9,7 +9,7 @@ use crate::textbook::{
 
 pub(crate) fn solve(table: &Table, set: Set, epsilon: f64) -> (u64, f64) {
     let (mut q, mut row, dense) =
-        (vec![0.0; table.states], vec![(0.0, 0.0); table.states], table.is_dense());
+        (vec![0.0; table.states], vec![0.0; 2 * table.states], table.is_dense());
     match set {
         Set::L1 => textbook::solve(table, epsilon),
         // A full row's support is every state.
@@ -19,7 +19,7 @@ pub(crate) fn solve(table: &Table, set: Set, epsilon: f64) -> (u64, f64) {
                     return dense_maximum(table, pair, values, values.ascending[table.states - 1] as usize, &mut q);
                 }
                 let row = sorted_row(table, pair, values.u, &mut row);
-                sparse_maximum(row, pair.radius, row[row.len() - 1].0)
+                sparse_maximum(row, pair.radius, row[0][row[0].len() - 1])
             }))
         }
         Set::Box => {

@@ -140,41 +140,39 @@ pub(crate) fn dense_maximum(
     dot(q, values.u)
 }
 
-/// A sparse row's `(value, probability)`, lowest first, by insertion.
+/// A sparse row's values and probabilities, lowest value first, by insertion.
 #[inline(always)]
 pub(crate) fn sorted_row<'r>(
     table: &Table,
     pair: &Pair,
     u: &[f64],
-    row: &'r mut [(f64, f64)],
-) -> &'r [(f64, f64)] {
+    scratch: &'r mut [f64],
+) -> [&'r [f64]; 2] {
     let (next, probability) =
         (&table.next[pair.entries.clone()], &table.probability[pair.entries.clone()]);
-    let row = &mut row[..next.len()];
-    for (filled, (&next, &p)) in next.iter().zip(probability).enumerate() {
-        let (value, mut at, row) = (u[next as usize], filled, &mut row[..=filled]);
-        while let Some(&below) = row.get(at.wrapping_sub(1)).filter(|below| below.0 > value) {
-            row[at] = below;
+    let (masses, values) = scratch[..2 * next.len()].split_at_mut(next.len());
+    for (mut at, (&next, &p)) in next.iter().zip(probability).enumerate() {
+        let value = u[next as usize];
+        while at > 0 && values[at - 1] > value {
+            (values[at], masses[at]) = (values[at - 1], masses[at - 1]);
             at -= 1;
         }
-        row[at] = (value, p);
+        (values[at], masses[at]) = (value, p);
     }
-    row
+    [values, masses]
 }
 
 /// The expectation of a sorted row once the budget has gone from its lowest entries to `top`.
 #[inline(always)]
-pub(crate) fn sparse_maximum(row: &[(f64, f64)], radius: f64, top: f64) -> f64 {
+pub(crate) fn sparse_maximum([values, masses]: [&[f64]; 2], radius: f64, top: f64) -> f64 {
     let mut left = lesser(radius / 2.0, 1.0);
-    row.iter().fold(
-        left * top,
-        #[inline(always)]
-        |sum, &(value, p)| {
-            let taken = lesser(left, p);
-            left -= taken;
-            (p - taken).mul_add(value, sum)
-        },
-    )
+    let mut sum = left * top;
+    for (value, &p) in values.iter().zip(masses) {
+        let taken = lesser(left, p);
+        left -= taken;
+        sum += (p - taken) * value;
+    }
+    sum
 }
 
 pub(crate) fn solve(table: &Table, epsilon: f64) -> (u64, f64) {
@@ -184,7 +182,7 @@ pub(crate) fn solve(table: &Table, epsilon: f64) -> (u64, f64) {
             dense_maximum(table, pair, values, values.ascending[table.states - 1] as usize, &mut q)
         }))
     } else {
-        let mut row = vec![(0.0, 0.0); table.states];
+        let mut row = vec![0.0; 2 * table.states];
         dispatch!(Level::new(), _ => iterate(table, epsilon, false, #[inline(always)] |pair, values| {
             sparse_maximum(sorted_row(table, pair, values.u, &mut row), pair.radius, values.top)
         }))

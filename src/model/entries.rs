@@ -1,5 +1,6 @@
 //! Transitions stored column by column, and the view of one pair in them.
 
+use super::layout::{BLOCK, to_cache_line};
 use crate::scalar::Scalar;
 
 /// Parallel columns. `next` is empty where rows are dense; the bounds are empty if there are none.
@@ -57,6 +58,24 @@ impl<T: Scalar> Entries<T> {
             self.lower.resize(len, zero.clone());
             self.upper.resize(len, radius.clone());
         }
+    }
+
+    /// Makes room for `len` more entries, and pads so that their probabilities begin aligned. Large
+    /// allocations keep their alignment as they grow, so there is next to no padding.
+    pub(super) fn align(
+        &mut self,
+        len: usize,
+        zero: &T,
+        radius: Option<&T>,
+        has_next: bool,
+    ) -> usize {
+        self.probability.reserve(len + BLOCK);
+        let start = self.len() + to_cache_line(self.probability.as_ptr_range().end);
+        self.pad(start, zero, radius);
+        if has_next {
+            self.next.resize(start, 0);
+        }
+        start
     }
 
     /// Overwrites the numbers at one position.

@@ -16,6 +16,15 @@ pub(crate) const BLOCK: usize = 8;
 /// The most entries in a short row.
 pub(crate) const SHORT: usize = 16;
 
+/// How many numbers lie between an address and the next at which a block of them is aligned.
+pub(crate) fn to_cache_line<T>(address: *const T) -> usize {
+    if matches!(size_of::<T>(), 4 | 8) {
+        address.align_offset(BLOCK * size_of::<T>()) % BLOCK
+    } else {
+        0
+    }
+}
+
 /// Where a block's panels, long rows and slots begin.
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Block {
@@ -162,7 +171,8 @@ impl<T: Scalar> Layout<T> {
         let dense = 3 * listed >= states;
         let (store, len) =
             if dense { (&mut self.dense, states) } else { (&mut self.sparse, listed) };
-        let (start, radius) = (store.len(), row.stored.bounded().then_some(row.radius));
+        let radius = row.stored.bounded().then_some(row.radius);
+        let start = store.align(len + BLOCK, row.zero, radius, !dense);
         let end = start + len.next_multiple_of(BLOCK);
         if !dense {
             row.entries().for_each(|entry| store.push(entry));
@@ -237,7 +247,8 @@ impl<T: Scalar> Layout<T> {
             Some(StagedRow::Short(range)) => range.clone(),
             _ => 0..0,
         });
-        let (start, width) = (self.short.len(), ranges.iter().map(Range::len).max().unwrap_or(0));
+        let width = ranges.iter().map(Range::len).max().unwrap_or(0);
+        let start = self.short.align(width * BLOCK, zero, staged.bounded().then_some(zero), true);
         let (end, store) = (start + width * BLOCK, &mut self.short);
         store.pad(end, zero, staged.bounded().then_some(zero));
         store.next.resize(end, 0);

@@ -8,10 +8,10 @@ use super::interval::Interval;
 use super::kernel::Flat;
 use super::l1::L1;
 use super::lanes::{Single, Vector};
-use super::passes::{Centre, Job, Measure, Pass};
+use super::passes::{Centre, Job, Measure, Pass, With};
 use crate::scalar::Scalar;
 
-pub(super) type SweepFn<T> = fn(Level, Job<'_, T>);
+pub(super) type SweepFn<T> = fn(Level, &mut Job<'_, T>);
 
 /// Every pass, for one scalar. Going through these pointers compiles the vector code once, in
 /// this crate, and not again in each program that uses it.
@@ -22,18 +22,18 @@ pub(super) struct Passes<T: Scalar> {
     pub(super) l1_support: SweepFn<T>,
     pub(super) radius_box: SweepFn<T>,
     pub(super) bounded_box: SweepFn<T>,
-    pub(super) measure: fn(Level, Measure<'_, T>),
-    pub(super) centre: fn(Level, Centre<'_, T>),
+    pub(super) measure: fn(Level, &mut Measure<'_, T>),
+    pub(super) centre: fn(Level, &mut Centre<'_, T>),
 }
 
 trait Runner<T: Scalar> {
-    fn run(level: Level, pass: impl Pass<T>);
+    fn run(level: Level, pass: &mut impl Pass<T>);
 }
 
 struct OneByOne;
 
 impl<T: Scalar> Runner<T> for OneByOne {
-    fn run(_: Level, pass: impl Pass<T>) {
+    fn run(_: Level, pass: &mut impl Pass<T>) {
         pass.run(Single);
     }
 }
@@ -42,9 +42,9 @@ struct Vectors;
 
 impl Runner<f64> for Vectors {
     #[inline(always)]
-    fn run(level: Level, pass: impl Pass<f64>) {
+    fn run(level: Level, pass: &mut impl Pass<f64>) {
         #[inline(always)]
-        fn run_with<S: Simd>(simd: S, pass: impl Pass<f64>) {
+        fn run_with<S: Simd>(simd: S, pass: &mut impl Pass<f64>) {
             if const { S::f64s::LEN == 8 } {
                 pass.run::<_, 8>(Vector::<S, f64x8<S>>::new(simd));
             } else {
@@ -57,7 +57,7 @@ impl Runner<f64> for Vectors {
 
 impl Runner<f32> for Vectors {
     #[inline(always)]
-    fn run(level: Level, pass: impl Pass<f32>) {
+    fn run(level: Level, pass: &mut impl Pass<f32>) {
         dispatch!(level, simd => pass.run::<_, 8>(Vector::<_, f32x8<_>>::new(simd)));
     }
 }
@@ -68,11 +68,11 @@ static SINGLE: Passes<f32> = Passes::with::<Vectors>();
 impl<T: Scalar> Passes<T> {
     const fn with<R: Runner<T>>() -> Self {
         Self {
-            flat: |level, job| R::run(level, (job, Flat)),
-            l1: |level, job| R::run(level, (job, L1::<false>)),
-            l1_support: |level, job| R::run(level, (job, L1::<true>)),
-            radius_box: |level, job| R::run(level, (job, Interval::<false>)),
-            bounded_box: |level, job| R::run(level, (job, Interval::<true>)),
+            flat: |level, job| R::run(level, &mut With(job, Flat)),
+            l1: |level, job| R::run(level, &mut With(job, L1::<false>)),
+            l1_support: |level, job| R::run(level, &mut With(job, L1::<true>)),
+            radius_box: |level, job| R::run(level, &mut With(job, Interval::<false>)),
+            bounded_box: |level, job| R::run(level, &mut With(job, Interval::<true>)),
             measure: |level, pass| R::run(level, pass),
             centre: |level, pass| R::run(level, pass),
         }

@@ -6,9 +6,10 @@
 //! Σ lower_j w_j + B t + Σ (h + d_j) max(w_j - t, 0), over all states; the part in h is tabulated.
 
 use super::kernel::{Buffers, Context, Kernel, LongRow, ShortRows};
-use super::lanes::{Lanes, Single, Spare, registers, window};
+use super::lanes::{Lanes, Single, window};
 use super::ranked::Order;
-use super::sums::{strand_sum, walk};
+use super::spare::{Spare, registers};
+use super::sums::{strand_sums, walk};
 use crate::model::Entries;
 use crate::model::layout::{BLOCK, SHORT};
 use crate::scalar::Scalar;
@@ -115,7 +116,7 @@ impl<const BOUNDED: bool> Interval<BOUNDED> {
     ) {
         registers!(spare, W: radius, free, threshold, term);
         let (zero, one) = (window(&context.constants.zero, 0), window(&context.constants.one, 0));
-        l.set(radius, window(&context.model.layout.radius, rows.slot));
+        l.set(radius, window(rows.radius, 0));
         l.min(radius, one);
         let boxes = Boxes::<T, L, W, BOUNDED> { l, entries: rows.entries, radius, one };
         let (mut values, mut extras) = (spare.take::<W, MOST>(), spare.take::<W, MOST>());
@@ -124,7 +125,7 @@ impl<const BOUNDED: bool> Interval<BOUNDED> {
 
         l.set(out, zero);
         l.set(free, if BOUNDED { one } else { zero });
-        for (index, p) in rows.column(&rows.entries.probability).iter().enumerate() {
+        for (index, p) in rows.column(rows.probability).iter().enumerate() {
             let (p, at) = (window(p, rows.lane), rows.start + index * BLOCK + rows.lane);
             boxes.extra(p, at, &mut extras[index]);
             boxes.free(at, &extras[index], free);
@@ -219,34 +220,21 @@ impl<T: Scalar, const BOUNDED: bool> Kernel<T> for Interval<BOUNDED> {
             false => (probabilities, &*row.gather(l, context.values, &mut buffers.gathered)),
         };
 
-        strand_sum(
+        strand_sums(
             l,
             columns,
             zero,
-            out,
+            [out, free],
             spare.lend(),
             #[inline(always)]
-            |sum, p, value, at| {
+            |[sum, freed], p, value, at| {
                 if !BOUNDED {
                     boxes.extra(p, start + at, extra);
                 }
+                boxes.free(start + at, extra, freed);
                 boxes.lower(p, start + at, extra, term);
                 l.mul(term, value);
                 l.add(sum, term);
-            },
-        );
-        strand_sum(
-            l,
-            columns,
-            zero,
-            free,
-            spare.lend(),
-            #[inline(always)]
-            |sum, p, _, at| {
-                if !BOUNDED {
-                    boxes.extra(p, start + at, extra);
-                }
-                boxes.free(start + at, extra, sum);
             },
         );
         if BOUNDED {
@@ -258,21 +246,18 @@ impl<T: Scalar, const BOUNDED: bool> Kernel<T> for Interval<BOUNDED> {
                 &context.order.states,
                 Boxes::<T, _, 1, BOUNDED> { l: Single, entries, radius, one },
             );
-            let reached = walk(
-                order,
-                free,
-                [threshold, part],
-                window(&constants.zero, 0),
-                spare,
-                #[inline(always)]
-                |state, room| {
-                    single.extra(window(probabilities, state), start + state, room);
-                    Single.add(room, radius);
-                },
-            );
+            let weigh = |state: usize, room: &mut [T; 1]| {
+                single.extra(window(probabilities, state), start + state, room);
+                Single.add(room, radius);
+            };
+            let placed =
+                walk::<T, false>(order, free, part, window(&constants.zero, 0), spare, weigh);
             Single.add(out, part);
-            Single.sub(free, threshold);
-            Single.splat(threshold, reached.unwrap_or(&order[order.len() - 1].value));
+            if placed {
+                return;
+            }
+            // Rounding has left some mass with no room.
+            Single.splat(threshold, &order[order.len() - 1].value);
         } else {
             search_ranks(
                 Single,
@@ -283,14 +268,14 @@ impl<T: Scalar, const BOUNDED: bool> Kernel<T> for Interval<BOUNDED> {
                 #[inline(always)]
                 |level, room, spare| {
                     l.splat(levels, &level[0]);
-                    strand_sum(
+                    strand_sums(
                         l,
                         columns,
                         zero,
-                        part,
+                        [part],
                         spare,
                         #[inline(always)]
-                        |sum, p, value, at| {
+                        |[sum], p, value, at| {
                             boxes.extra(p, start + at, extra);
                             l.add_where(l.le(levels, value), sum, extra);
                         },
@@ -299,14 +284,14 @@ impl<T: Scalar, const BOUNDED: bool> Kernel<T> for Interval<BOUNDED> {
                 },
             );
             l.splat(levels, &threshold[0]);
-            strand_sum(
+            strand_sums(
                 l,
                 columns,
                 zero,
-                part,
+                [part],
                 spare,
                 #[inline(always)]
-                |sum, p, value, at| {
+                |[sum], p, value, at| {
                     boxes.extra(p, start + at, extra);
                     l.set(term, value);
                     l.sub(term, levels);

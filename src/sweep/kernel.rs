@@ -1,32 +1,15 @@
 //! What the sweep asks of a confidence set: the greatest expected value of some rows.
 
-use super::lanes::{Lanes, Spare, window};
+use super::lanes::{Constants, Lanes, window};
 use super::ranked::Order;
+use super::spare::Spare;
 use crate::model::layout::{BLOCK, Long};
 use crate::model::{Entries, Model};
-use crate::scalar::{Arithmetic, Scalar};
+use crate::scalar::Scalar;
 use crate::sets::{AnySet, Ranking, Set, kl};
 
-/// Constants in every lane.
-#[derive(Clone, Debug)]
-pub(super) struct Constants<T> {
-    pub(super) zero: [T; BLOCK],
-    pub(super) half: [T; BLOCK],
-    pub(super) one: [T; BLOCK],
-    pub(super) two: [T; BLOCK],
-}
-
-impl<T: Scalar> Constants<T> {
-    pub(super) fn new(zero: &T) -> Self {
-        let [zero, half, one, two] = [0.0, 0.5, 1.0, 2.0].map(|x| {
-            let constant = zero.constant(x);
-            std::array::from_fn(|_| constant.clone())
-        });
-        Self { zero, half, one, two }
-    }
-}
-
 /// What every row of one sweep shares.
+#[derive(Clone)]
 pub(super) struct Context<'a, T: Scalar> {
     pub(super) model: &'a Model<T>,
     /// The values to maximise over. The greatest is 0, and so is the padding.
@@ -52,7 +35,11 @@ pub(super) struct ShortRows<'a, T> {
     /// Where the panel begins in the entries, and the first of these lanes in it.
     pub(super) start: usize,
     pub(super) lane: usize,
+    /// The panel's successors and probabilities, from its start on, and how many entries it has.
+    pub(super) next: &'a [u32],
+    pub(super) probability: &'a [T],
     pub(super) width: usize,
+    pub(super) radius: &'a [T],
     pub(super) consecutive: bool,
     /// The first row's state and slot.
     pub(super) state: usize,
@@ -60,10 +47,10 @@ pub(super) struct ShortRows<'a, T> {
 }
 
 impl<'a, T: Scalar> ShortRows<'a, T> {
-    /// The part of a column that holds this panel, entry by entry.
+    /// One of those columns, entry by entry.
     #[inline(always)]
     pub(super) fn column<'c, X>(&self, column: &'c [X]) -> &'c [[X; BLOCK]] {
-        &column[self.start..].as_chunks().0[..self.width]
+        column[..self.width * BLOCK].as_chunks().0
     }
 
     /// Reads the value at each successor.
@@ -74,7 +61,7 @@ impl<'a, T: Scalar> ShortRows<'a, T> {
         values: &[T],
         to: &mut [[T; W]],
     ) {
-        let next = self.column(&self.entries.next);
+        let next = self.column(self.next);
         if self.consecutive {
             for (to, next) in to.iter_mut().zip(next) {
                 l.set(to, window(values, next[self.lane] as usize));

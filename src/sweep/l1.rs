@@ -4,11 +4,18 @@
 //! row's mass, counted from the lowest state up, reaches the budget α, or 0 if it never does. The
 //! maximum is then Σ p_j max(w_j, t) - α t.
 
+use std::borrow::Borrow;
+
 use super::kernel::{Buffers, Context, Kernel, LongRow, ShortRows};
-use super::lanes::{Lanes, Single, Spare, registers, window};
-use super::sums::{strand_sum, walk};
+use super::lanes::{Constants, Lanes, Single, window};
+use super::ranked::{tied_from, tied_until};
+use super::spare::{Spare, registers};
+use super::sums::{STRIDE, strand_sums, walk};
 use crate::model::layout::SHORT;
 use crate::scalar::Scalar;
+
+/// The lowest rank at which a dense row guesses its threshold.
+pub(super) const LEAST_GUESS: usize = 24;
 
 /// The ball, or with `SUPPORT` its part within the support of the centre. That is the same
 /// problem once the values are centred on the top of the support.
@@ -79,20 +86,18 @@ impl<T: Scalar, const SUPPORT: bool> Kernel<T> for L1<SUPPORT> {
         mut spare: Spare<'_, T>,
     ) {
         registers!(spare, 1: budget);
-        let whole_simplex = read_budget(Single, context, row.slot, budget);
+        let whole_simplex =
+            read_budget(Single, context, window(&context.model.layout.radius, row.slot), budget);
         if whole_simplex && !SUPPORT {
             out[0].clone_from(context.model.zero());
         } else if row.long.dense {
             Self::dense(l, context, row, budget, out, spare);
         } else {
             let values = row.gather(l, context.values, &mut buffers.gathered);
-            Self::sparse(
-                l,
-                context,
-                (row.column::<_, W>(&row.entries.probability), values),
-                budget,
-                out,
-                spare,
+            let columns = (row.column::<_, W>(&row.entries.probability), values);
+            l.apart(
+                #[inline(always)]
+                || Self::sparse(l, context, columns, budget, out, spare),
             );
         }
     }
@@ -104,11 +109,11 @@ impl<T: Scalar, const SUPPORT: bool> Kernel<T> for L1<SUPPORT> {
 fn read_budget<T: Scalar, L: Lanes<T, W>, const W: usize>(
     l: L,
     context: &Context<'_, T>,
-    slot: usize,
+    radius: &[T; W],
     budget: &mut [T; W],
 ) -> L::Mask {
     let constants = context.constants;
-    l.set(budget, window(&context.model.layout.radius, slot));
+    l.set(budget, radius);
     l.mul(budget, window(&constants.half, 0));
     let whole_simplex = l.le(window(&constants.one, 0), budget);
     l.set_where(whole_simplex, budget, window(&constants.two, 0));
@@ -141,14 +146,14 @@ impl<const SUPPORT: bool> L1<SUPPORT> {
     ) {
         registers!(spare, W: budget, threshold, mass, term, top);
         let zero = window(&context.constants.zero, 0);
-        let whole_simplex = read_budget(l, context, rows.slot, budget);
+        let whole_simplex = read_budget(l, context, window(rows.radius, 0), budget);
         if W == 1 && !SUPPORT && l.all(whole_simplex) {
             return l.set(out, zero);
         }
         let mut values = spare.take::<W, MOST>();
         let values = &mut values[..rows.width];
         rows.gather(l, context.values, values);
-        let probabilities = rows.column(&rows.entries.probability);
+        let probabilities = rows.column(rows.probability);
         if SUPPORT {
             l.set(top, &values[0]);
             for value in &values[1..] {
@@ -178,9 +183,8 @@ impl<const SUPPORT: bool> L1<SUPPORT> {
                 let p = window(p, rows.lane);
                 match (other == 0, other == index && (W == 1 || MOST < SHORT)) {
                     (true, true) => l.set(mass, p),
-                    (true, false) => l.set_where(l.le(value, candidate), mass, p),
                     (false, true) => l.add(mass, p),
-                    (false, false) => l.add_where(l.le(value, candidate), mass, p),
+                    (_, false) => l.add_where(l.le(value, candidate), mass, p),
                 }
             }
             let reached = l.le(budget, mass);
@@ -214,7 +218,9 @@ impl<const SUPPORT: bool> L1<SUPPORT> {
     ) {
         registers!(spare, W: pivot, below, above, term);
         registers!(spare, 1: low, high, middle, top);
-        let (constants, zero) = (context.constants, window(&context.constants.zero, 0));
+        let constants = l.constants(context.constants);
+        let constants: &Constants<T> = constants.borrow();
+        let zero = window(&constants.zero, 0);
         l.set(below, zero);
         for value in values.as_chunks().0 {
             l.min(below, value);
@@ -248,14 +254,14 @@ impl<const SUPPORT: bool> L1<SUPPORT> {
             );
             l.splat(below, &low[0]);
             l.splat(above, &high[0]);
-            strand_sum(
+            strand_sums(
                 l,
                 (probabilities, values),
                 zero,
-                out,
+                [out],
                 spare.lend(),
                 #[inline(always)]
-                |mass, p, value, _| {
+                |[mass], p, value, _| {
                     let under = l.le(value, pivot);
                     l.add_where(under, mass, p);
                     if W > 1 || l.all(under) {
@@ -274,14 +280,14 @@ impl<const SUPPORT: bool> L1<SUPPORT> {
         }
 
         l.splat(pivot, &high[0]);
-        strand_sum(
+        strand_sums(
             l,
             (probabilities, values),
             zero,
-            out,
+            [out],
             spare,
             #[inline(always)]
-            |sum, p, value, _| {
+            |[sum], p, value, _| {
                 l.set(term, value);
                 l.max(term, pivot);
                 l.mul(term, p);
@@ -295,64 +301,97 @@ impl<const SUPPORT: bool> L1<SUPPORT> {
         }
     }
 
-    /// A dense row: the plain expectation, less what the budget takes from the lowest states. The
-    /// first pass streams the row into the cache, where the second finds its scattered entries.
+    /// A dense row. One pass sums the mass up to a guess at the threshold, and the expectation
+    /// above it. A walk from there, through the states in order of value, corrects the guess.
     #[inline(always)]
     fn dense<T: Scalar, L: Lanes<T, W>, const W: usize>(
         l: L,
         context: &Context<'_, T>,
         row: LongRow<'_, T>,
-        budget: &mut [T; 1],
+        budget: &[T; 1],
         out: &mut [T; 1],
         mut spare: Spare<'_, T>,
     ) {
-        registers!(spare, W: term);
-        registers!(spare, 1: mass, moment);
-        let (zeros, zero, order) =
-            (&context.constants.zero, context.model.zero(), &context.order.states);
+        registers!(spare, W: term, guess);
+        registers!(spare, 1: left, mass, moment);
+        let (zeros, order) = (&context.constants.zero, &context.order.states[..]);
         let probabilities = row.column::<_, W>(&row.entries.probability);
-        let values = &context.values[..probabilities.len()];
-        strand_sum(
-            l,
-            (probabilities, values),
-            window(zeros, 0),
-            out,
-            spare.lend(),
-            #[inline(always)]
-            |sum, p, value, _| {
-                l.set(term, p);
-                l.mul(term, value);
-                l.add(sum, term);
-            },
-        );
-        let top = match SUPPORT {
-            true => order
-                .iter()
-                .rfind(|ranked| probabilities[ranked.state as usize] > *zero)
-                .map_or(zero, |top| &top.value),
-            false => zero,
+        let columns = (probabilities, &context.values[..probabilities.len()]);
+        let (top, sources) = match SUPPORT {
+            true => {
+                let highest = order
+                    .iter()
+                    .rposition(|ranked| probabilities[ranked.state as usize] > zeros[0])
+                    .unwrap_or(0);
+                (&order[highest].value, &order[..tied_from(order, highest)])
+            }
+            false => (&zeros[0], &order[..context.order.below_top]),
         };
-        let threshold = walk(
-            order,
-            budget,
-            [mass, moment],
-            window(zeros, 0),
-            spare,
-            #[inline(always)]
-            |state, weight| {
-                Single.splat(weight, &probabilities[state]);
-            },
-        );
-        let Some(threshold) = threshold.filter(|&threshold| threshold < top) else {
+        let rank = (budget[0].to_f64() * f64::from(order.len() as u32)) as u32 as usize;
+        if rank >= order.len() || sources.is_empty() {
             return Single.splat(out, top);
+        }
+
+        // The guess is a little low for a uniform row, so that the walk mostly goes one way. One
+        // near the bottom is not worth the comparisons.
+        Single.set(left, budget);
+        let passed = if rank < LEAST_GUESS {
+            strand_sums(
+                l,
+                columns,
+                window(zeros, 0),
+                [out],
+                spare.lend(),
+                #[inline(always)]
+                |[sum], p, value, _| {
+                    l.set(term, p);
+                    l.mul(term, value);
+                    l.add(sum, term);
+                },
+            );
+            0
+        } else {
+            let rank = (rank - STRIDE).min(sources.len() - 1);
+            l.splat(guess, &sources[rank].value);
+            strand_sums(
+                l,
+                columns,
+                window(zeros, 0),
+                [out, mass],
+                spare.lend(),
+                #[inline(always)]
+                |[sum, mass], p, value, _| {
+                    let under = l.le(value, guess);
+                    l.add_where(under, mass, p);
+                    if W > 1 || !l.all(under) {
+                        l.set(term, p);
+                        l.mul(term, value);
+                        l.add_unless(under, sum, term);
+                    }
+                },
+            );
+            Single.sub(left, mass);
+            tied_until(sources, rank)
         };
-        Single.sub(mass, budget);
-        mass[0] *= threshold;
-        Single.sub(out, moment);
-        Single.add(out, mass);
+
+        let (zero, (below, above)) = (window(zeros, 0), sources.split_at(passed));
+        let weigh = |state: usize, weight: &mut [T; 1]| Single.splat(weight, &probabilities[state]);
+        if Single.le(zero, left) {
+            if !walk::<T, false>(above, left, moment, zero, spare, weigh) {
+                // The budget takes all the mass below the top.
+                return Single.splat(out, top);
+            }
+            Single.sub(out, moment);
+        } else {
+            // Too much was taken: give some back, from the guess down.
+            Single.sub(mass, budget);
+            walk::<T, true>(below, mass, moment, zero, spare, weigh);
+            Single.add(out, moment);
+        }
         if SUPPORT {
-            budget[0] *= top;
-            Single.add(out, budget);
+            Single.splat(mass, top);
+            Single.mul(mass, budget);
+            Single.add(out, mass);
         }
     }
 }

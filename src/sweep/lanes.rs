@@ -1,17 +1,41 @@
 //! Arithmetic on `W` numbers at once, so that each kernel is written once for vectors of floats
 //! and for single big numbers. Every lane computes what a single number would.
 
+use std::borrow::Borrow;
 use std::marker::PhantomData;
-use std::ops::{Deref, DerefMut};
 
 use fearless_simd::prelude::*;
 
-use crate::scalar::Scalar;
+use crate::model::layout::BLOCK;
+use crate::scalar::{Arithmetic, Scalar};
+
+/// Constants in every lane.
+#[derive(Clone, Debug)]
+pub(super) struct Constants<T> {
+    pub(super) zero: [T; BLOCK],
+    pub(super) half: [T; BLOCK],
+    pub(super) one: [T; BLOCK],
+    pub(super) two: [T; BLOCK],
+}
+
+impl<T: Scalar> Constants<T> {
+    pub(super) fn new(zero: &T) -> Self {
+        let [zero, half, one, two] = [0.0, 0.5, 1.0, 2.0].map(|x| {
+            let constant = zero.constant(x);
+            std::array::from_fn(|_| constant.clone())
+        });
+        Self { zero, half, one, two }
+    }
+}
 
 /// In-place operations on arrays of `W` lanes. No operand of `max` or `min` is ever NaN.
 pub(super) trait Lanes<T, const W: usize>: Copy {
     type Mask: Copy;
 
+    /// The constants, where the compiler can see their values if it knows the type.
+    fn constants(self, stored: &Constants<T>) -> impl Borrow<Constants<T>>;
+    /// Runs some work in a function of its own, whose loops then get the machine's registers.
+    fn apart(self, work: impl FnOnce());
     fn set(self, to: &mut [T; W], x: &[T; W]);
     fn splat(self, to: &mut [T; W], x: &T);
     fn gather(self, to: &mut [T; W], values: &[T], at: &[u32; W]);
@@ -27,8 +51,11 @@ pub(super) trait Lanes<T, const W: usize>: Copy {
     fn bits(self, mask: Self::Mask) -> u64;
     fn set_where(self, mask: Self::Mask, to: &mut [T; W], x: &[T; W]);
     fn add_where(self, mask: Self::Mask, to: &mut [T; W], x: &[T; W]);
+    fn add_unless(self, mask: Self::Mask, to: &mut [T; W], x: &[T; W]);
     /// `min` under a mask, for a `to` that is not positive.
     fn min_where(self, mask: Self::Mask, to: &mut [T; W], x: &[T; W]);
+    /// Adds lane j + `HALF` to lane j, for j below `HALF`. The other lanes are spoiled.
+    fn add_lanes_above<const HALF: usize>(self, to: &mut [T; W]);
     fn greatest(self, to: &mut T, x: &[T; W]);
     fn least(self, to: &mut T, x: &[T; W]);
 
@@ -51,6 +78,9 @@ impl<T: Scalar> Lanes<T, 1> for Single {
     type Mask = bool;
 
     inlined! {
+        fn constants(self, stored: &Constants<T>) -> impl Borrow<Constants<T>> { stored }
+        fn apart(self, work: impl FnOnce()) { work() }
+
         fn set(self, to: &mut [T; 1], x: &[T; 1]) { to[0].clone_from(&x[0]) }
         fn splat(self, to: &mut [T; 1], x: &T) { to[0].clone_from(x) }
         fn gather(self, to: &mut [T; 1], values: &[T], at: &[u32; 1]) { to[0].clone_from(&values[at[0] as usize]) }
@@ -63,9 +93,18 @@ impl<T: Scalar> Lanes<T, 1> for Single {
         fn le(self, a: &[T; 1], b: &[T; 1]) -> bool { a[0] <= b[0] }
         fn first(self, count: usize) -> bool { count > 0 }
         fn bits(self, mask: bool) -> u64 { mask.into() }
-        fn set_where(self, mask: bool, to: &mut [T; 1], x: &[T; 1]) { if mask { self.set(to, x) } }
+        fn set_where(self, mask: bool, to: &mut [T; 1], x: &[T; 1]) {
+            if !std::mem::needs_drop::<T>() {
+                // Storing either way lets the compiler choose without a branch.
+                to[0] = if mask { x[0].clone() } else { to[0].clone() };
+            } else if mask {
+                self.set(to, x);
+            }
+        }
         fn add_where(self, mask: bool, to: &mut [T; 1], x: &[T; 1]) { if mask { self.add(to, x) } }
+        fn add_unless(self, mask: bool, to: &mut [T; 1], x: &[T; 1]) { self.add_where(!mask, to, x) }
         fn min_where(self, mask: bool, to: &mut [T; 1], x: &[T; 1]) { if mask { self.min(to, x) } }
+        fn add_lanes_above<const HALF: usize>(self, _: &mut [T; 1]) {}
         fn greatest(self, to: &mut T, x: &[T; 1]) { to.clone_from(&x[0]) }
         fn least(self, to: &mut T, x: &[T; 1]) { to.clone_from(&x[0]) }
     }
@@ -75,22 +114,37 @@ impl<T: Scalar> Lanes<T, 1> for Single {
 #[derive(Clone, Copy)]
 pub(super) struct Vector<S, V>(S, PhantomData<V>);
 
-impl<S: Simd, V: SimdFloat<S>> Vector<S, V> {
+impl<
+    S: Simd,
+    V: SimdFloat<
+            S,
+            Mask: SimdMask<S, Ints: SimdBase<S, ByteVector = V::ByteVector>>,
+            ByteVector: SimdInt<S>,
+        >,
+> Vector<S, V>
+{
     inlined! {
         pub(super) fn new(simd: S) -> Self { Self(simd, PhantomData) }
         fn load(self, x: &[V::Element]) -> V { V::from_slice(self.0, x) }
+        fn masked(self, mask: V::Mask, x: &[V::Element]) -> V { V::from_bytes(mask.to_vector().to_bytes() & self.load(x).to_bytes()) }
     }
 }
 
 impl<T, S, V, const W: usize> Lanes<T, W> for Vector<S, V>
 where
-    T: Copy + From<u8>,
+    T: SimdElement + From<f32>,
     S: Simd,
-    V: SimdFloat<S, Element = T>,
+    V: SimdFloat<S, Element = T, ByteVector: SimdInt<S>>,
+    V::Mask: SimdMask<S, Ints: SimdBase<S, ByteVector = V::ByteVector>>,
 {
     type Mask = V::Mask;
 
     inlined! {
+        fn constants(self, _: &Constants<T>) -> impl Borrow<Constants<T>> {
+            let all = |x: f32| [T::from(x); BLOCK];
+            Constants { zero: all(0.0), half: all(0.5), one: all(1.0), two: all(2.0) }
+        }
+        fn apart(self, work: impl FnOnce()) { out_of_line(self.0, work) }
         fn set(self, to: &mut [T; W], x: &[T; W]) { self.load(x).store_slice(to) }
         fn splat(self, to: &mut [T; W], x: &T) { V::splat(self.0, *x).store_slice(to) }
         fn gather(self, to: &mut [T; W], values: &[T], at: &[u32; W]) {
@@ -105,99 +159,27 @@ where
         fn lt(self, a: &[T; W], b: &[T; W]) -> V::Mask { self.load(a).simd_lt(self.load(b)) }
         fn le(self, a: &[T; W], b: &[T; W]) -> V::Mask { self.load(a).simd_le(self.load(b)) }
         fn first(self, count: usize) -> V::Mask {
-            V::from_fn(self.0, |lane| T::from(lane as u8)).simd_lt(V::splat(self.0, T::from(count as u8)))
+            V::from_fn(self.0, |lane| T::from(f32::from(lane as u8))).simd_lt(V::splat(self.0, T::from(f32::from(count as u8))))
         }
         fn bits(self, mask: V::Mask) -> u64 { mask.to_bitmask() }
         fn set_where(self, mask: V::Mask, to: &mut [T; W], x: &[T; W]) {
-            mask.select(self.load(x), self.load(to)).store_slice(to);
+            Select::<V>::select(mask, self.load(x), self.load(to)).store_slice(to);
         }
-        fn add_where(self, mask: V::Mask, to: &mut [T; W], x: &[T; W]) {
-            (self.load(to) + mask.select(self.load(x), V::splat(self.0, T::from(0_u8)))).store_slice(to);
-        }
-        fn min_where(self, mask: V::Mask, to: &mut [T; W], x: &[T; W]) {
-            self.load(to).min(mask.select(self.load(x), V::splat(self.0, T::from(0_u8)))).store_slice(to);
+        fn add_where(self, mask: V::Mask, to: &mut [T; W], x: &[T; W]) { (self.load(to) + self.masked(mask, x)).store_slice(to) }
+        fn add_unless(self, mask: V::Mask, to: &mut [T; W], x: &[T; W]) { self.add_where(!mask, to, x) }
+        fn min_where(self, mask: V::Mask, to: &mut [T; W], x: &[T; W]) { self.load(to).min(self.masked(mask, x)).store_slice(to) }
+        fn add_lanes_above<const HALF: usize>(self, to: &mut [T; W]) {
+            (self.load(to) + self.load(to).rotate_elements_left::<HALF>()).store_slice(to);
         }
         fn greatest(self, to: &mut T, x: &[T; W]) { *to = self.load(x).reduce_max() }
         fn least(self, to: &mut T, x: &[T; W]) { *to = self.load(x).reduce_min() }
     }
 }
 
-/// The most temporaries that a sweep holds at once.
-const SPARE: usize = 96;
-
-/// A source of temporaries. Plain numbers get theirs on the stack, so that they end up in machine
-/// registers; numbers that own memory borrow theirs, so that a sweep allocates nothing.
-pub(super) struct Spare<'a, T> {
-    zero: &'a T,
-    pool: &'a mut [T],
+#[inline(never)]
+fn out_of_line<S: Simd>(simd: S, work: impl FnOnce()) {
+    simd.vectorize(work);
 }
-
-impl<'a, T: Scalar> Spare<'a, T> {
-    /// How many numbers the pool must hold.
-    pub(super) const POOL: usize = if std::mem::needs_drop::<T>() { SPARE } else { 0 };
-
-    #[inline(always)]
-    pub(super) fn new(zero: &'a T, pool: &'a mut [T]) -> Self {
-        Self { zero, pool }
-    }
-
-    /// The rest of the pool, until the borrower is done.
-    #[inline(always)]
-    pub(super) fn lend(&mut self) -> Spare<'_, T> {
-        Spare { zero: self.zero, pool: self.pool }
-    }
-
-    /// `N` temporaries of unspecified value.
-    #[inline(always)]
-    pub(super) fn take<const W: usize, const N: usize>(&mut self) -> Registers<'a, T, W, N> {
-        if Self::POOL == 0 {
-            return Registers::Stack(std::array::from_fn(|_| {
-                std::array::from_fn(|_| self.zero.clone())
-            }));
-        }
-        let taken;
-        (taken, self.pool) = std::mem::take(&mut self.pool).split_at_mut(W * N);
-        Registers::Borrowed(&mut taken.as_chunks_mut().0.as_chunks_mut().0[0])
-    }
-}
-
-pub(super) enum Registers<'a, T, const W: usize, const N: usize> {
-    Stack([[T; W]; N]),
-    Borrowed(&'a mut [[T; W]; N]),
-}
-
-impl<T, const W: usize, const N: usize> Deref for Registers<'_, T, W, N> {
-    type Target = [[T; W]; N];
-
-    #[inline(always)]
-    fn deref(&self) -> &Self::Target {
-        match self {
-            Self::Stack(registers) => registers,
-            Self::Borrowed(registers) => registers,
-        }
-    }
-}
-
-impl<T, const W: usize, const N: usize> DerefMut for Registers<'_, T, W, N> {
-    #[inline(always)]
-    fn deref_mut(&mut self) -> &mut Self::Target {
-        match self {
-            Self::Stack(registers) => registers,
-            Self::Borrowed(registers) => registers,
-        }
-    }
-}
-
-/// Declares named temporaries of one width.
-macro_rules! registers {
-    ($spare:ident, $width:tt: $($name:ident),+) => {
-        $(
-            let mut $name = $spare.take::<$width, 1>();
-            let $name = &mut $name[0];
-        )+
-    };
-}
-pub(super) use registers;
 
 /// The `W` items from `start` on.
 #[inline(always)]

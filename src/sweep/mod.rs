@@ -1,5 +1,6 @@
 //! One backup of every state, and the step from one iterate to the next.
 
+mod aligned;
 mod dispatch;
 mod interval;
 mod kernel;
@@ -8,6 +9,7 @@ mod lanes;
 mod passes;
 mod ranked;
 mod roundoff;
+mod spare;
 mod sums;
 #[cfg(test)]
 mod tests;
@@ -19,13 +21,16 @@ use crate::model::Model;
 use crate::model::layout::{BLOCK, Choice};
 use crate::scalar::{Arithmetic, Magnitude, Scalar};
 use crate::sets::{AnySet, Ranking, Set};
+use aligned::Aligned;
+pub(crate) use aligned::refill;
 use dispatch::Passes;
-use kernel::{Constants, Context, RowByRow};
-use lanes::{Single, Spare};
+use kernel::{Context, RowByRow};
+use lanes::{Constants, Single};
 pub(crate) use passes::Extremes;
-use passes::{Centre, Drift, Measure, Part, Pass, Shared};
+use passes::{Centre, Drift, Measure, Part, Pass, Shared, With};
 use ranked::Order;
 pub(crate) use roundoff::Roundoff;
+use spare::Spare;
 
 /// Which operator F is iterated.
 #[derive(Clone, Debug)]
@@ -52,20 +57,20 @@ pub(crate) struct Sweep<T: Scalar> {
     pub(crate) rule: Rule<T>,
     pub(crate) roundoff: Roundoff,
     states: usize,
-    bias: Vec<T>,
+    bias: Aligned<T>,
     /// The least entry of the bias: minus its span V.
     floor: T,
-    best: Vec<T>,
-    bounds: Vec<T>,
+    best: Aligned<T>,
+    bounds: Aligned<T>,
     /// Under pessimism, the discount times the floor; otherwise 0.
     lift: T,
     /// What the last step took out of the iterate to centre it, the greatest reward apart.
     anchor: T,
     /// What the sets maximise, where that is not the bias: the bias times `scale`, centred.
-    scaled: Vec<T>,
+    scaled: Aligned<T>,
     scale: Option<T>,
     /// The next bias before centring, under the aperiodicity transform.
-    blended: Vec<T>,
+    blended: Aligned<T>,
     drift: Drift<T>,
     slack: Slack<T>,
     /// The greatest reward less the least.
@@ -91,13 +96,6 @@ enum Slack<T> {
     Unbounded,
 }
 
-/// Makes a vector `len` zeros long in the memory that it has.
-pub(crate) fn refill<T: Clone>(vector: &mut Vec<T>, len: usize, zero: &T) {
-    vector.truncate(len);
-    vector.iter_mut().for_each(|entry| entry.clone_from(zero));
-    vector.resize(len, zero.clone());
-}
-
 impl<T: Scalar> Sweep<T> {
     /// A sweep at the zero bias.
     pub(crate) fn new(model: &Model<T>, rule: Rule<T>) -> Self {
@@ -106,15 +104,15 @@ impl<T: Scalar> Sweep<T> {
             rule: Rule::OPTIMISTIC,
             roundoff: Roundoff::default(),
             states: 0,
-            bias: Vec::new(),
+            bias: Aligned::new(),
             floor: zero.clone(),
-            best: Vec::new(),
-            bounds: Vec::new(),
+            best: Aligned::new(),
+            bounds: Aligned::new(),
             lift: zero.clone(),
             anchor: zero.clone(),
-            scaled: Vec::new(),
+            scaled: Aligned::new(),
             scale: None,
-            blended: Vec::new(),
+            blended: Aligned::new(),
             drift: Drift { known: false, rise: zero.clone(), fall: zero.clone() },
             slack: Slack::None,
             reward_range: zero.clone(),
@@ -142,11 +140,11 @@ impl<T: Scalar> Sweep<T> {
             true => Some(-rule.discount.as_ref().unwrap_or(&self.constants.one[0]).clone()),
             false => rule.discount.clone(),
         };
-        refill(&mut self.bias, padded, zero);
-        refill(&mut self.best, padded, zero);
-        refill(&mut self.bounds, model.layout.reward.len(), zero);
-        refill(&mut self.scaled, if self.scale.is_some() { padded } else { 0 }, zero);
-        refill(&mut self.blended, if rule.weight.is_some() { padded } else { 0 }, zero);
+        self.bias.refill(padded, zero);
+        self.best.refill(padded, zero);
+        self.bounds.refill(model.layout.reward.len(), zero);
+        self.scaled.refill(if self.scale.is_some() { padded } else { 0 }, zero);
+        self.blended.refill(if rule.weight.is_some() { padded } else { 0 }, zero);
         for number in [&mut self.floor, &mut self.lift, &mut self.anchor] {
             number.clone_from(zero);
         }
@@ -202,7 +200,7 @@ impl<T: Scalar> Sweep<T> {
             let spare = Spare::new(zero, &mut self.parts[0].pool);
             (passes.centre)(
                 level,
-                Centre {
+                &mut Centre {
                     to: &mut self.scaled,
                     from: &self.bias,
                     count: self.states,
@@ -237,7 +235,7 @@ impl<T: Scalar> Sweep<T> {
                     ranking: Ranking::new(&values[..self.states], &model.state_rank),
                 };
                 return threads::run(&shared, parts, best, bounds, &|job| {
-                    (job, &kernel).run(Single)
+                    With(job, &kernel).run(Single)
                 });
             }
         };
@@ -251,7 +249,7 @@ impl<T: Scalar> Sweep<T> {
         drift.fall.clone_from(&extremes.low);
         if let Some(weight) = &self.rule.weight {
             for ((blended, best), bias) in
-                self.blended.iter_mut().zip(&self.best).zip(&self.bias[..self.states])
+                self.blended.iter_mut().zip(&*self.best).zip(&self.bias[..self.states])
             {
                 blended.clone_from(best);
                 *blended -= bias;
@@ -296,7 +294,13 @@ impl<T: Scalar> Sweep<T> {
         let spare = Spare::new(&self.constants.zero[0], &mut part.pool);
         (self.passes.measure)(
             self.level,
-            Measure { new, old: &self.bias, count: self.states, out: &mut part.extremes, spare },
+            &mut Measure {
+                new,
+                old: &self.bias,
+                count: self.states,
+                out: &mut part.extremes,
+                spare,
+            },
         );
     }
 
@@ -308,7 +312,7 @@ impl<T: Scalar> Sweep<T> {
             (Spare::new(&self.constants.zero[0], &mut part.pool), &part.extremes.top);
         (self.passes.centre)(
             self.level,
-            Centre {
+            &mut Centre {
                 to: &mut self.bias,
                 from,
                 count: self.states,

@@ -1,15 +1,17 @@
 //! The loops over states: the sweep itself, and the two passes between sweeps.
 
+use std::borrow::Borrow;
 use std::ops::Range;
 
 use super::kernel::{Buffers, Context, Kernel, LongRow, ShortRows};
-use super::lanes::{Lanes, Single, Spare, registers, window, window_mut};
-use crate::model::layout::BLOCK;
+use super::lanes::{Lanes, Single, window, window_mut};
+use super::spare::{Spare, registers};
+use crate::model::layout::{BLOCK, Panel};
 use crate::scalar::Scalar;
 
 /// Work that runs at any number of lanes.
 pub(super) trait Pass<T: Scalar> {
-    fn run<L: Lanes<T, W>, const W: usize>(self, l: L);
+    fn run<L: Lanes<T, W>, const W: usize>(&mut self, l: L);
 }
 
 /// The least and greatest increment, and the least and greatest new value.
@@ -58,88 +60,150 @@ pub(super) struct Job<'a, T: Scalar> {
     pub(super) bounds: &'a mut [T],
 }
 
-impl<T: Scalar, K: Kernel<T>> Pass<T> for (Job<'_, T>, K) {
+/// A job with the kernel of a set, which takes no space.
+pub(super) struct With<'j, 'a, T: Scalar, K>(pub(super) &'j mut Job<'a, T>, pub(super) K);
+
+impl<T: Scalar, K: Kernel<T>> Pass<T> for With<'_, '_, T, K> {
     #[inline(always)]
-    fn run<L: Lanes<T, W>, const W: usize>(self, l: L) {
-        let (Job { shared, part, best, bounds }, kernel) = self;
-        let (context, drift) = (&shared.context, shared.drift);
-        let (model, layout) = (context.model, &context.model.layout);
-        let (states, shift) = (model.state_count(), &model.summary.greatest_reward);
-        let mut spare = Spare::new(model.zero(), &mut part.pool);
-        registers!(spare, W: rise, fall, shifts, leader, expected, value);
-        registers!(spare, 1: long_expected);
+    fn run<L: Lanes<T, W>, const W: usize>(&mut self, l: L) {
+        let (job, kernel) = (&mut *self.0, self.1);
+        let model = job.shared.context.model;
+        job.short_rows(l, kernel);
+        if !model.layout.longs.is_empty() {
+            l.apart(
+                #[inline(always)]
+                || job.long_rows(l, kernel),
+            );
+        }
+        let first = job.part.blocks.start * BLOCK;
+        let (old, count) =
+            (&job.shared.bias[first..], job.best.len().min(model.state_count() - first));
+        let spare = Spare::new(model.zero(), &mut job.part.pool);
+        Measure { new: job.best, old, count, out: &mut job.part.extremes, spare }.run(l);
+    }
+}
+
+impl<T: Scalar> Job<'_, T> {
+    /// Starts each state's best value at a lower bound, and raises it to those of its short rows.
+    #[inline(always)]
+    fn short_rows<L: Lanes<T, W>, const W: usize>(&mut self, l: L, kernel: impl Kernel<T>) {
+        let Shared { drift, pessimistic, .. } = *self.shared;
+        let constants = l.constants(self.shared.context.constants);
+        let context = &Context { constants: constants.borrow(), ..self.shared.context };
+        let (model, layout, known) = (context.model, &context.model.layout, drift.known);
+        let mut spare = Spare::new(model.zero(), &mut self.part.pool);
+        registers!(spare, W: rise, fall, shift, leader, expected, value);
         l.splat(rise, &drift.rise);
         l.splat(fall, &drift.fall);
-        l.splat(shifts, shift);
-        let (known, pessimistic) = (drift.known, shared.pessimistic);
+        l.splat(shift, &model.summary.greatest_reward);
 
-        let blocks = &layout.blocks[part.blocks.start..=part.blocks.end];
-        let first_slot = blocks[0].slot as usize;
-        let mut first_state = part.blocks.start * BLOCK;
-        for (block, best) in blocks.windows(2).zip(best.as_chunks_mut::<BLOCK>().0) {
-            let panels = &layout.panels[block[0].panel as usize..block[1].panel as usize];
+        let blocks = &layout.blocks[self.part.blocks.start..=self.part.blocks.end];
+        let (first_slot, bounds) = (blocks[0].slot as usize, &mut *self.bounds);
+        let (rewards, radii) = (
+            &layout.reward[first_slot..][..bounds.len().min(layout.reward.len() - first_slot)],
+            &layout.radius[first_slot..],
+        );
+        let (bounds, radii) = (&mut bounds[..rewards.len()], &radii[..rewards.len()]);
+        let (all_panels, entries) = (&layout.panels[..], &layout.short);
+        let (next, probability) = (&entries.next[..], &entries.probability[..entries.next.len()]);
+        let states = (self.part.blocks.start * BLOCK..).step_by(BLOCK);
+        for ((block, best), first_state) in
+            blocks.windows(2).zip(self.best.as_chunks_mut::<BLOCK>().0).zip(states)
+        {
+            let panels = &all_panels[block[0].panel as usize..block[1].panel as usize];
             for lane in (0..BLOCK / W).map(|group| group * W) {
                 let (state, best) = (first_state + lane, window_mut(best, lane));
-                if state >= states {
-                    break;
-                }
                 l.set(leader, fall);
-                if known {
+                if known && (W > 1 || state < model.state_count()) {
                     l.add(leader, best);
                 }
-                for (depth, panel) in panels.iter().enumerate() {
-                    if (u32::from(panel.live) >> lane) & ((1 << W) - 1) == 0 {
+                let mut at = block[0].slot as usize - first_slot + lane;
+                for &Panel { start, width, live, consecutive } in panels {
+                    if W < BLOCK && (u32::from(live) >> lane) & ((1 << W) - 1) == 0 {
                         break;
                     }
-                    let slot = block[0].slot as usize + depth * BLOCK + lane;
-                    let bound = window_mut(bounds, slot - first_slot);
-                    if known && cannot_win(l, bound, rise, leader) {
-                        continue;
+                    let bound = window_mut(bounds, at);
+                    if !(known && cannot_win(l, bound, rise, leader)) {
+                        let (next, probability, radius) =
+                            (&next[start..], &probability[start..], window::<_, W>(radii, at));
+                        let (width, slot) = (width.into(), first_slot + at);
+                        let rows = ShortRows {
+                            entries,
+                            start,
+                            lane,
+                            next,
+                            probability,
+                            width,
+                            radius,
+                            consecutive,
+                            state,
+                            slot,
+                        };
+                        kernel.short(
+                            l,
+                            context,
+                            rows,
+                            expected,
+                            &mut self.part.buffers,
+                            spare.lend(),
+                        );
+                        enter(
+                            l,
+                            (window(rewards, at), shift),
+                            (expected, pessimistic),
+                            value,
+                            leader,
+                        );
+                        l.set(bound, value);
                     }
-                    let (start, width, consecutive) =
-                        (panel.start, panel.width.into(), panel.consecutive);
-                    let rows = ShortRows {
-                        entries: &layout.short,
-                        start,
-                        lane,
-                        width,
-                        consecutive,
-                        state,
-                        slot,
-                    };
-                    kernel.short(l, context, rows, expected, &mut part.buffers, spare.lend());
-                    enter(
-                        l,
-                        (window(&layout.reward, slot), shifts),
-                        (expected, pessimistic),
-                        value,
-                        leader,
-                    );
-                    l.set(bound, value);
+                    at += BLOCK;
                 }
                 l.set(best, leader);
             }
+        }
+    }
 
+    #[inline(always)]
+    fn long_rows<L: Lanes<T, W>, const W: usize>(&mut self, l: L, kernel: impl Kernel<T>) {
+        let Shared { drift, pessimistic, .. } = *self.shared;
+        let constants = l.constants(self.shared.context.constants);
+        let context = &Context { constants: constants.borrow(), ..self.shared.context };
+        let (model, layout) = (context.model, &context.model.layout);
+        let (rise, shift) = (
+            std::array::from_ref(&drift.rise),
+            std::array::from_ref(&model.summary.greatest_reward),
+        );
+        let mut spare = Spare::new(model.zero(), &mut self.part.pool);
+        registers!(spare, 1: expected);
+
+        let blocks = &layout.blocks[self.part.blocks.start..=self.part.blocks.end];
+        let states = (self.part.blocks.start * BLOCK..).step_by(BLOCK);
+        for ((block, best), first_state) in
+            blocks.windows(2).zip(self.best.as_chunks_mut::<BLOCK>().0).zip(states)
+        {
             let longs = &layout.longs[block[0].long as usize..block[1].long as usize];
-            for (&long, slot) in longs.iter().zip(block[0].slot as usize + panels.len() * BLOCK..) {
+            let first_slot = block[1].slot as usize - longs.len();
+            let bounds = &mut self.bounds[first_slot - blocks[0].slot as usize..];
+            for (index, (&long, bound)) in longs.iter().zip(bounds).enumerate() {
                 let (bound, leader) =
-                    (window_mut(bounds, slot - first_slot), window_mut(best, long.lane.into()));
-                if known && cannot_win(Single, bound, std::array::from_ref(&drift.rise), leader) {
+                    (std::array::from_mut(bound), window_mut(best, long.lane.into()));
+                if drift.known && cannot_win(Single, bound, rise, leader) {
                     continue;
                 }
-                let entries = if long.dense { &layout.dense } else { &layout.sparse };
+                let (entries, slot) =
+                    (if long.dense { &layout.dense } else { &layout.sparse }, first_slot + index);
                 let row =
                     LongRow { entries, long, state: first_state + usize::from(long.lane), slot };
-                kernel.long(l, context, row, long_expected, &mut part.buffers, spare.lend());
-                let reward = (window(&layout.reward, slot), std::array::from_ref(shift));
-                enter(Single, reward, (long_expected, pessimistic), bound, leader);
+                kernel.long(l, context, row, expected, &mut self.part.buffers, spare.lend());
+                enter(
+                    Single,
+                    (window(&layout.reward, slot), shift),
+                    (expected, pessimistic),
+                    bound,
+                    leader,
+                );
             }
-            first_state += BLOCK;
         }
-
-        let first_state = part.blocks.start * BLOCK;
-        let (old, count) = (&shared.bias[first_state..], best.len().min(states - first_state));
-        Measure { new: best, old, count, out: &mut part.extremes, spare }.run(l);
     }
 }
 
@@ -185,8 +249,9 @@ pub(super) struct Measure<'a, T> {
 
 impl<T: Scalar> Pass<T> for Measure<'_, T> {
     #[inline(always)]
-    fn run<L: Lanes<T, W>, const W: usize>(self, l: L) {
-        let Self { new, old, count, out, mut spare } = self;
+    fn run<L: Lanes<T, W>, const W: usize>(&mut self, l: L) {
+        let (new, old, count, out, mut spare) =
+            (self.new, self.old, self.count, &mut *self.out, self.spare.lend());
         registers!(spare, W: low, high, bottom, top, increment);
         // Start from the last lanes, with the first state standing in for the padding.
         let last = (count - 1) / W * W;
@@ -214,7 +279,7 @@ impl<T: Scalar> Pass<T> for Measure<'_, T> {
     }
 }
 
-/// Sets the first `count` entries of `to` to `(from - anchor) * scale`.
+/// Sets the first `count` entries of `to` to `(from - anchor) * scale`, and keeps its padding zero.
 pub(super) struct Centre<'a, T> {
     pub(super) to: &'a mut [T],
     pub(super) from: &'a [T],
@@ -226,12 +291,13 @@ pub(super) struct Centre<'a, T> {
 
 impl<T: Scalar> Pass<T> for Centre<'_, T> {
     #[inline(always)]
-    fn run<L: Lanes<T, W>, const W: usize>(self, l: L) {
-        let Self { to, from, count, anchor, scale, mut spare } = self;
+    fn run<L: Lanes<T, W>, const W: usize>(&mut self, l: L) {
+        let Self { from, count, anchor, scale, .. } = *self;
+        let (to, mut spare) = (&mut *self.to, self.spare.lend());
         registers!(spare, W: anchors, scales, value);
         l.splat(anchors, anchor);
         l.splat(scales, scale.unwrap_or(anchor));
-        let whole = count / W;
+        let (whole, zero) = (count / W, spare.zero());
         let lanes =
             to[..count.next_multiple_of(W)].as_chunks_mut().0.iter_mut().zip(from.as_chunks().0);
         for (index, (to, from)) in lanes.enumerate() {
@@ -241,9 +307,11 @@ impl<T: Scalar> Pass<T> for Centre<'_, T> {
                 l.mul(value, scales);
             }
             if index < whole {
-                l.set(to, value)
+                l.set(to, value);
             } else {
-                l.set_where(l.first(count % W), to, value)
+                l.splat(anchors, zero);
+                l.set_where(l.first(count % W), anchors, value);
+                l.set(to, anchors);
             }
         }
     }

@@ -18,6 +18,8 @@ pub(super) struct Order<T> {
     pub(super) states: Vec<Ranked<T>>,
     /// How many of them are in order.
     pub(super) depth: usize,
+    /// For L1 balls, how many states are below the top value.
+    pub(super) below_top: usize,
     descending: bool,
     /// For boxes, at each rank: the value, how many states reach it, and the sum of what they
     /// exceed it by. The last rank repeats up to a power of two.
@@ -47,7 +49,16 @@ pub(super) fn box_depth<T: Scalar>(model: &Model<T>) -> usize {
 impl<T: Scalar> Order<T> {
     pub(super) fn new() -> Self {
         let [level, count, excess, naturals] = [(); 4].map(|()| Vec::new());
-        Self { states: Vec::new(), depth: 0, descending: false, level, count, excess, naturals }
+        Self {
+            states: Vec::new(),
+            depth: 0,
+            below_top: 0,
+            descending: false,
+            level,
+            count,
+            excess,
+            naturals,
+        }
     }
 
     pub(super) fn reset(&mut self, model: &Model<T>, set: Option<Set>) {
@@ -78,6 +89,7 @@ impl<T: Scalar> Order<T> {
             self.tabulate();
         } else {
             sort(&mut self.states, self.depth, |a, b| a < b);
+            self.below_top = tied_from(&self.states, self.states.len() - 1);
         }
     }
 
@@ -99,6 +111,24 @@ impl<T: Scalar> Order<T> {
             }
             self.count[rank].clone_from(&self.naturals[reached]);
         }
+    }
+}
+
+/// The first rank of an ascending order that has the value of this one.
+#[inline]
+pub(super) fn tied_from<T: Scalar>(order: &[Ranked<T>], rank: usize) -> usize {
+    let lower = |ranked: &Ranked<T>| ranked.value < order[rank].value;
+    if order[..rank].last().is_none_or(lower) { rank } else { order[..rank].partition_point(lower) }
+}
+
+/// The first rank that has a greater value.
+#[inline]
+pub(super) fn tied_until<T: Scalar>(order: &[Ranked<T>], rank: usize) -> usize {
+    let tied = |ranked: &Ranked<T>| ranked.value <= order[rank].value;
+    rank + if order.get(rank + 1).is_some_and(tied) {
+        order[rank..].partition_point(tied)
+    } else {
+        1
     }
 }
 

@@ -1,5 +1,6 @@
 //! Bounds on the error of one backup. `docs/guarantees.md` derives them.
 
+use super::l1::LEAST_GUESS;
 use super::ranked::box_depth;
 use super::sums::{STRANDS, STRIDE};
 use crate::model::Model;
@@ -68,8 +69,10 @@ fn roundings<T: Scalar>(model: &Model<T>, set: &AnySet<T>) -> f64 {
         0 => (0.0, 0.0),
         _ => (strand(states), (states / STRIDE + 2 * STRIDE) as f64),
     };
-    let l1 = (2.0 * listed + 4.0)
-        .max(dense + 3.0 * walk * (radius / 2.0).min(1.0) + 8.0 * dense.min(1.0));
+    // Without a guess, a walk sums no more mass than the budget.
+    let budget = (radius / 2.0).min(1.0);
+    let walked = if budget * (states as f64) < LEAST_GUESS as f64 { budget } else { 1.0 };
+    let l1 = (2.0 * listed + 4.0).max(3.0 * (dense + walk * walked) + 10.0 * dense.min(1.0));
     match set {
         AnySet::BuiltIn(Set::L1) => l1,
         AnySet::BuiltIn(Set::L1Support) => l1 + 4.0,

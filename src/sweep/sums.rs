@@ -1,7 +1,8 @@
 //! The two orders in which long rows are summed. Neither depends on the vector width.
 
-use super::lanes::{Lanes, Single, Spare, registers, window};
+use super::lanes::{Lanes, Single, window};
 use super::ranked::Ranked;
+use super::spare::{Spare, registers};
 use crate::scalar::Scalar;
 
 /// Partial sums in a long sum: entry j goes to number j mod 16, and they are then added in a tree.
@@ -10,33 +11,34 @@ pub(super) const STRANDS: usize = 16;
 /// States in one stride of a [`walk`].
 pub(super) const STRIDE: usize = 8;
 
-/// Sums over two slices of one length, a multiple of `W`. `add` is given a partial sum, the lanes
-/// of both slices, and their position.
+/// Takes `N` sums in one pass over two slices of one length, a multiple of `W`. `add` is given the
+/// partial sums, the lanes of both slices, and their position.
 #[inline(always)]
-pub(super) fn strand_sum<T: Scalar, L: Lanes<T, W>, const W: usize>(
+pub(super) fn strand_sums<T: Scalar, L: Lanes<T, W>, const W: usize, const N: usize>(
     l: L,
     (a, b): (&[T], &[T]),
     zero: &[T; W],
-    total: &mut [T; 1],
+    totals: [&mut [T; 1]; N],
     mut spare: Spare<'_, T>,
-    mut add: impl FnMut(&mut [T; W], &[T; W], &[T; W], usize),
+    mut add: impl FnMut(&mut [[T; W]; N], &[T; W], &[T; W], usize),
 ) {
-    let mut sums = spare.take::<W, STRANDS>();
-    let sums = &mut sums[..STRANDS / W];
-    for sum in &mut *sums {
+    const { assert!(N <= 2) };
+    let mut sums = spare.take::<W, { 2 * STRANDS }>();
+    let sums = &mut sums.as_chunks_mut::<N>().0[..STRANDS / W];
+    for sum in sums.as_flattened_mut() {
         l.set(sum, zero);
     }
     let ((whole_a, tail_a), (whole_b, tail_b)) =
         (a.as_chunks::<STRANDS>(), b.as_chunks::<STRANDS>());
     for (index, (a, b)) in whole_a.iter().zip(whole_b).enumerate() {
-        for (strand, sum) in sums.iter_mut().enumerate() {
-            add(sum, window(a, strand * W), window(b, strand * W), index * STRANDS + strand * W);
+        for (strand, sums) in sums.iter_mut().enumerate() {
+            add(sums, window(a, strand * W), window(b, strand * W), index * STRANDS + strand * W);
         }
     }
-    for (strand, sum) in sums.iter_mut().enumerate() {
+    for (strand, sums) in sums.iter_mut().enumerate() {
         if strand * W < tail_a.len() {
             add(
-                sum,
+                sums,
                 window(tail_a, strand * W),
                 window(tail_b, strand * W),
                 whole_a.len() * STRANDS + strand * W,
@@ -44,74 +46,88 @@ pub(super) fn strand_sum<T: Scalar, L: Lanes<T, W>, const W: usize>(
         }
     }
 
-    for half in [8, 4, 2, 1] {
-        if half >= W {
-            let (low, high) = sums.split_at_mut(half / W);
-            for (low, high) in low.iter_mut().zip(high) {
-                l.add(low, high);
-            }
-        } else {
-            let (low, high) = sums[0].split_at_mut(half);
-            for (low, high) in low.iter_mut().zip(high) {
-                *low += high;
-            }
-        }
+    fold::<T, L, W, N, 8>(l, sums);
+    fold::<T, L, W, N, 4>(l, sums);
+    fold::<T, L, W, N, 2>(l, sums);
+    fold::<T, L, W, N, 1>(l, sums);
+    for (total, sum) in totals.into_iter().zip(&sums[0]) {
+        total[0].clone_from(&sum[0]);
     }
-    total[0].clone_from(&sums[0][0]);
 }
 
-/// Takes the states in the given order until their weights reach `goal`, and returns the value at
-/// which they do. `mass` and `moment` become the sums of the weights, and of the weights times the
-/// values, before that state. Strides are summed apart, which spares a long chain of additions.
+/// Adds strand j + `HALF` to strand j.
 #[inline(always)]
-pub(super) fn walk<'a, T: Scalar>(
-    order: &'a [Ranked<T>],
-    goal: &[T; 1],
-    [mass, moment]: [&mut [T; 1]; 2],
+fn fold<T: Scalar, L: Lanes<T, W>, const W: usize, const N: usize, const HALF: usize>(
+    l: L,
+    sums: &mut [[[T; W]; N]],
+) {
+    if HALF >= W {
+        let (low, high) = sums.as_flattened_mut().split_at_mut(N * HALF / W);
+        for at in 0..N * HALF / W {
+            l.add(&mut low[at], &high[at]);
+        }
+    } else {
+        for sum in &mut sums[0] {
+            l.add_lanes_above::<HALF>(sum);
+        }
+    }
+}
+
+/// Takes weight from the states in order, or with `BACK` in reverse, until none is `left` to take,
+/// and says whether that happened. `moment` becomes the sum of the weights taken times the values.
+/// Each stride is summed apart and without a branch.
+#[inline(always)]
+pub(super) fn walk<T: Scalar, const BACK: bool>(
+    order: &[Ranked<T>],
+    left: &mut [T; 1],
+    moment: &mut [T; 1],
     zero: &[T; 1],
     mut spare: Spare<'_, T>,
-    mut weigh: impl FnMut(usize, &mut [T; 1]),
-) -> Option<&'a T> {
-    let mut weights = spare.take::<1, STRIDE>();
-    registers!(spare, 1: part, reach, stride_moment);
-    Single.set(mass, zero);
+    weigh: impl Fn(usize, &mut [T; 1]),
+) -> bool {
     Single.set(moment, zero);
-    let (strides, tail) = order.as_chunks::<STRIDE>();
-    let mut last = tail;
-    for stride in strides {
-        Single.set(part, zero);
-        for (ranked, weight) in stride.iter().zip(&mut *weights) {
-            weigh(ranked.state as usize, weight);
-            Single.add(part, weight);
+    let (strides, rest) = if BACK {
+        (order.as_rchunks::<STRIDE>().1, order.as_rchunks::<STRIDE>().0)
+    } else {
+        order.as_chunks()
+    };
+    for index in 0..strides.len() {
+        let states = &strides[if BACK { strides.len() - 1 - index } else { index }];
+        if stride::<T, BACK>(states, left, moment, zero, spare.lend(), &weigh) {
+            return true;
         }
-        Single.add(part, mass);
-        if Single.le(goal, part) {
-            last = stride;
+    }
+    stride::<T, BACK>(rest, left, moment, zero, spare, &weigh)
+}
+
+#[inline(always)]
+fn stride<T: Scalar, const BACK: bool>(
+    states: &[Ranked<T>],
+    left: &mut [T; 1],
+    moment: &mut [T; 1],
+    zero: &[T; 1],
+    mut spare: Spare<'_, T>,
+    weigh: &impl Fn(usize, &mut [T; 1]),
+) -> bool {
+    registers!(spare, 1: weight, taken, mass, sum);
+    Single.set(mass, zero);
+    Single.set(sum, zero);
+    for index in 0..states.len() {
+        let ranked = &states[if BACK { states.len() - 1 - index } else { index }];
+        // What follows would add zeros, which big numbers are better off without.
+        if std::mem::needs_drop::<T>() && Single.le(left, mass) {
             break;
         }
-        Single.set(mass, part);
-        Single.set(stride_moment, zero);
-        for (ranked, weight) in stride.iter().zip(&mut *weights) {
-            weight[0] *= &ranked.value;
-            Single.add(stride_moment, weight);
-        }
-        Single.add(moment, stride_moment);
-    }
-
-    let [weight, before, ..] = &mut *weights;
-    Single.set(before, mass);
-    Single.set(part, zero);
-    for ranked in last {
         weigh(ranked.state as usize, weight);
-        Single.add(part, weight);
-        Single.set(reach, part);
-        Single.add(reach, before);
-        if Single.le(goal, reach) {
-            return Some(&ranked.value);
-        }
-        Single.set(mass, reach);
-        weight[0] *= &ranked.value;
-        Single.add(moment, weight);
+        Single.set(taken, left);
+        Single.sub(taken, mass);
+        Single.max(taken, zero);
+        Single.min(taken, weight);
+        taken[0] *= &ranked.value;
+        Single.add(sum, taken);
+        Single.add(mass, weight);
     }
-    None
+    Single.add(moment, sum);
+    Single.sub(left, mass);
+    Single.le(left, zero)
 }

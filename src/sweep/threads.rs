@@ -2,8 +2,8 @@
 
 use super::dispatch::Passes;
 use super::kernel::Buffers;
-use super::lanes::Spare;
 use super::passes::{Extremes, Job, Part, Shared};
+use super::spare::Spare;
 use crate::model::Model;
 use crate::model::layout::BLOCK;
 use crate::scalar::Scalar;
@@ -81,10 +81,10 @@ pub(super) fn run<T: Scalar>(
     parts: &mut [Part<T>],
     best: &mut [T],
     bounds: &mut [T],
-    sweep: &(dyn Fn(Job<'_, T>) + Sync),
+    sweep: &(dyn Fn(&mut Job<'_, T>) + Sync),
 ) {
     match parts {
-        [part] => sweep(Job { shared, part, best, bounds }),
+        [part] => sweep(&mut Job { shared, part, best, bounds }),
         _ => split(shared, parts, best, bounds, sweep),
     }
 }
@@ -94,7 +94,7 @@ fn split<T: Scalar>(
     parts: &mut [Part<T>],
     best: &mut [T],
     bounds: &mut [T],
-    sweep: &(dyn Fn(Job<'_, T>) + Sync),
+    sweep: &(dyn Fn(&mut Job<'_, T>) + Sync),
 ) {
     let (left, right) = parts.split_at_mut(parts.len() / 2);
     let (first, middle, blocks) =
