@@ -1,4 +1,29 @@
-#![doc = include_str!("../README.md")]
+//! Extended value iteration, the optimistic planner inside UCRL2, in any scalar type.
+//!
+//! ```
+//! let model = evi::standard::river_swim(6)?.convert::<f32>()?.with_radius(0.01)?;
+//! let solution = evi::solve(&model, &evi::Settings::new(1e-4))?;
+//! println!("policy {:?}, gain in {:?}", solution.policy(), solution.gain());
+//! # Ok::<(), evi::Error>(())
+//! ```
+//!
+//! | To | Use |
+//! |---|---|
+//! | Make a model | [`ModelBuilder`], [`Model::from_matrices`], [`Model::read_csv`], [`standard`] |
+//! | Solve it | [`solve()`], or a [`Solver`] to reuse, warm-start and watch |
+//! | Choose a set, pessimism, a discount or a horizon | [`Settings`], [`Set`], [`ConfidenceSet`] |
+//! | Call one piece of the specification | [`transfer`], [`span`], [`backup`], [`mod@reference`] |
+//! | Compare precisions | [`Study`], [`Model::convert`], [`Scalar`] |
+//! | Get exact arithmetic's decisions quickly | [`certify`] |
+//! | Get the exact gain, or solve a slowly mixing model | [`policy_iteration`], [`evaluate`], [`diameter`] |
+//! | Learn from observations | [`learn`] |
+//!
+//! Exact arithmetic gives the specification to the digit. In floats, the gain interval holds the
+//! true gain whatever the [`Outcome`], and a run converges only if rounding is not the reason.
+//! Thread count and processor change no bit. The package's `docs` folder has the manual.
+//!
+//! The `rug` feature adds MPFR floats and GMP rationals. It is LGPL, and needs a C compiler, make
+//! and m4. Use a dev profile with some optimisation: the kernels rely on inlining.
 
 mod error;
 pub mod learn;
@@ -28,3 +53,10 @@ pub use solve::{
     Backup, Run, Settings, Solution, SolveError, Solver, backup, iteration_bound, solve,
 };
 pub use {nalgebra, nalgebra_sparse};
+
+/// Runs the programs in the README and the manual as tests.
+#[cfg(all(doctest, feature = "rug"))]
+#[doc = include_str!("../README.md")]
+#[doc = include_str!("../docs/studies.md")]
+#[doc = include_str!("../docs/sets-and-criteria.md")]
+struct Manual;

@@ -32,7 +32,7 @@ pub const NUMBER_BITS: u64 = 1 << 21;
 /// set the whole simplex at any permitted precision.
 pub const RADIUS: f64 = 49_152.0;
 
-/// Total work under the default iteration cap. A sweep counts as its transitions plus 256.
+/// Total work under the default iteration cap. A sweep counts as its transitions plus 1,024.
 pub const WORK: u64 = 1_000_000_000_000;
 
 /// Work in each stage of the certified solver after the first: about a minute. An exact sweep

@@ -9,24 +9,25 @@ use crate::timing::{heading, keep, must, pool, race, shown};
 
 pub(crate) fn against_textbook() -> Result<()> {
     heading("Against the textbook solver", &["Model", "Sweeps", "Textbook", "evi", "Ratio"]);
-    let models: [(&str, &dyn Fn() -> Result<Model<f64>>); 17] = [
-        ("Dense 50x4", &|| dense(50, 4)),
-        ("Dense 200x8", &|| dense(200, 8)),
-        ("Dense 1000x8", &|| dense(1000, 8)),
-        ("Dense 997x7", &|| dense(997, 7)),
-        ("Dense 1000x8, radii 0.5-1.5", &|| standard::dense(1000, 8, 0.5..=1.5, seed())),
-        ("Dense 1000x1", &|| dense(1000, 1)),
-        ("Dense 10x2", &|| dense(10, 2)),
-        ("2,000 x 4 x 8", &|| sparse(2000, 4, 8)),
-        ("2,003 x 4 x 7", &|| sparse(2003, 4, 7)),
-        ("1,999 x 4 x 9", &|| sparse(1999, 4, 9)),
-        ("200,000 x 4 x 8", &|| sparse(200_000, 4, 8)),
-        ("2,000 x 4 x 64", &|| sparse(2000, 4, 64)),
-        ("RiverSwim-6", &|| river(6)?.convert()),
-        ("RiverSwim-50", &|| river(50)?.convert()),
-        ("RiverSwim-500", &|| river(500)?.convert()),
-        ("2,000 x 4, rows of 1 to 256", &|| mixed(2000)),
-        ("Grid 30x30", &|| grid(30)?.convert()),
+    type Make = fn() -> Result<Model<f64>>;
+    let models: [(&str, Make); 17] = [
+        ("Dense 50x4", || dense(50, 4)),
+        ("Dense 200x8", || dense(200, 8)),
+        ("Dense 1000x8", || dense(1000, 8)),
+        ("Dense 997x7", || dense(997, 7)),
+        ("Dense 1000x8, radii 0.5-1.5", || standard::dense(1000, 8, 0.5..=1.5, seed())),
+        ("Dense 1000x1", || dense(1000, 1)),
+        ("Dense 10x2", || dense(10, 2)),
+        ("2,000 x 4 x 8", || sparse(2000, 4, 8)),
+        ("2,003 x 4 x 7", || sparse(2003, 4, 7)),
+        ("1,999 x 4 x 9", || sparse(1999, 4, 9)),
+        ("200,000 x 4 x 8", || sparse(200_000, 4, 8)),
+        ("2,000 x 4 x 64", || sparse(2000, 4, 64)),
+        ("RiverSwim-6", || river(6)?.convert()),
+        ("RiverSwim-50", || river(50)?.convert()),
+        ("RiverSwim-500", || river(500)?.convert()),
+        ("2,000 x 4, rows of 1 to 256", || mixed(2000)),
+        ("Grid 30x30", || grid(30)?.convert()),
     ];
     for (name, model) in models {
         let model = model()?;

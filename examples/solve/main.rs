@@ -37,10 +37,11 @@ fn main() -> ExitCode {
     let arguments = Arguments::parse();
     match run(&arguments) {
         Ok(report) => {
+            let code = ExitCode::from(u8::from(!report.converged()));
             let text = if arguments.json { report.json().to_string() } else { report.to_string() };
             // A reader that has closed the pipe wants no more.
             let _ = writeln!(std::io::stdout(), "{text}");
-            ExitCode::from(u8::from(!report.converged()))
+            code
         }
         Err(error) => {
             eprintln!("error: {error}");
@@ -91,7 +92,7 @@ fn solve<T: Scalar>(arguments: &Arguments, precision: T::Precision) -> Result<Re
         };
         Ok((solution.0.or_else(SolveError::last_iterate)?, solution.1))
     })?;
-    Ok(Report::new(&solution, &solution.rows(&model)?, seconds))
+    Ok(Report::new(&solution, arguments.json.then(|| solution.rows(&model)).transpose()?, seconds))
 }
 
 fn iterate<T: Scalar>(
@@ -125,10 +126,10 @@ fn certify(arguments: &Arguments) -> Result<Report> {
     match best_time(arguments, |_| Ok(timed(|| certifier.solve(&settings))))? {
         (Ok(certified), seconds) => {
             // The decisions and rows are exact; the other numbers are of the run that settled them.
-            let rows = certified.rows(&model)?;
+            let rows = arguments.json.then(|| certified.rows(&model)).transpose()?;
             let report = match certified.in_f64() {
-                Some(double) => Report::new(double, &rows, seconds),
-                None => Report::new(&certified.solution(), &rows, seconds),
+                Some(double) => Report::new(double, rows, seconds),
+                None => Report::new(&certified.solution(), rows, seconds),
             };
             Ok(report.with_remark(format!("by {}", certified.settlement())))
         }
@@ -137,7 +138,7 @@ fn certify(arguments: &Arguments) -> Result<Report> {
                 eprintln!("{error}");
             }
             let last = error.last_iterate()?;
-            Ok(Report::new(&last, &last.rows(&model)?, seconds))
+            Ok(Report::new(&last, arguments.json.then(|| last.rows(&model)).transpose()?, seconds))
         }
     }
 }

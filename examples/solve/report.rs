@@ -27,17 +27,17 @@ pub(crate) struct Report {
     remark: Option<String>,
 }
 
-fn texts<T: Scalar>(vector: &DVector<T>) -> Vec<String> {
-    vector.iter().map(T::to_text).collect()
-}
-
 impl Report {
+    /// With rows, the whole solution; without, just what the readable report shows.
     pub(crate) fn new<T: Scalar, R: Scalar>(
         solution: &Solution<T>,
-        rows: &CsrMatrix<R>,
+        rows: Option<CsrMatrix<R>>,
         seconds: f64,
     ) -> Self {
-        let rows = rows.row_iter().map(|row| {
+        let states = if rows.is_some() { usize::MAX } else { SHOWN };
+        let texts =
+            |vector: &DVector<T>| vector.iter().take(states).map(T::to_text).collect::<Vec<_>>();
+        let rows = rows.iter().flat_map(CsrMatrix::row_iter).map(|row| {
             let entries = row.col_indices().iter().zip(row.values());
             entries.map(|(next, mass)| (next.to_string(), mass.to_text().into())).collect()
         });
@@ -64,7 +64,7 @@ impl Report {
         self.outcome == Outcome::Converged
     }
 
-    pub(crate) fn json(&self) -> Value {
+    pub(crate) fn json(self) -> Value {
         let fields = [
             ("outcome", json!(self.outcome.name())),
             ("iterations", json!(self.iterations)),
@@ -73,7 +73,7 @@ impl Report {
             ("values", json!(self.values)),
             ("value_bounds", json!(self.value_bounds)),
             ("bias", json!(self.bias)),
-            ("rows", json!(self.rows)),
+            ("rows", self.rows.into()),
             ("gain", json!(self.gain)),
             ("solve_seconds", json!(self.seconds)),
         ];

@@ -1,1 +1,79 @@
+use serde_json::{Value, json};
 
+use super::*;
+
+/// The JSON for a stored case, without the time.
+fn solved(case: &str, options: &str) -> Result<Value> {
+    let path = format!("tests/cases/exact/{case}.csv");
+    let arguments = Arguments::try_parse_from(
+        ["solve", &path, "--json"].into_iter().chain(options.split(' ')),
+    )?;
+    let mut object = run(&arguments)?.json();
+    assert!(object.as_object_mut().unwrap().shift_remove("solve_seconds").unwrap().is_f64());
+    Ok(object)
+}
+
+#[test]
+fn the_object_has_the_documented_form() {
+    let expected = json!({
+        "outcome": "converged", "iterations": 5, "policy": [1, 0, 0],
+        "values": ["41/32", "133/64", "133/64"], "bias": ["-51/64", "0", "0"],
+        "rows": [{"0": "1/2", "1": "1/2"}, {"0": "3/4", "1": "1/4"}, {"0": "3/4", "1": "1/4"}],
+        "gain": ["51/128", "103/256"],
+    });
+    let in_scalar = |scalar| {
+        solved("custom-orders", &format!("--epsilon 0.01 --state-order 2,0,1 --action-order 2,1,0 --repeat 2 --scalar {scalar}")).unwrap()
+    };
+    assert_eq!(in_scalar("exact").to_string(), expected.to_string());
+    assert_eq!(in_scalar("certified")["rows"], expected["rows"]);
+    for scalar in ["f64", "f32", "f16", "mp100"] {
+        assert_eq!(in_scalar(scalar)["values"][0], "1.28125");
+    }
+}
+
+#[test]
+fn outcomes_are_named_and_what_overflows_is_left_out() {
+    let large = solved("overflow-f32", "--epsilon 1e35 --scalar f32").unwrap();
+    assert!(large["outcome"] == "converged" && large.get("values").is_none());
+    for (case, options, outcome) in [
+        ("overflow-hidden-by-max", "--epsilon 1 --scalar f32", "overflow"),
+        ("periodic-zero-radius", "--scalar certified", "cycle"),
+        ("periodic-zero-radius", "--radius 1/2", "converged"),
+        ("periodic-zero-radius", "--aperiodicity 0.5", "converged"),
+        ("growth-false-stop", "--scalar bf16", "precision_limit"),
+        ("growth-false-stop", "--max-iterations 3 --threads 2", "iteration_limit"),
+    ] {
+        assert_eq!(solved(case, options).unwrap()["outcome"], outcome);
+    }
+}
+
+#[test]
+fn methods_and_criteria_reach_the_library() {
+    let cycle = |options: &str| {
+        solved("periodic-zero-radius", &format!("--scalar exact {options}")).unwrap()
+    };
+    assert_eq!(cycle("--method policy-iteration")["gain"], json!(["1/2", "1/2"]));
+    assert_eq!(cycle("--horizon 3")["values"], json!(["2", "1"]));
+    assert_eq!(
+        cycle("--discount 0.5 --set box --radius 1 --pessimistic")["values"],
+        json!(["1", "0"])
+    );
+}
+
+#[test]
+fn bad_input_is_an_error() {
+    for options in [
+        "--epsilon 0",
+        "--epsilon 1e-60 --scalar f32",
+        "--scalar mp1",
+        "--scalar f128",
+        "--radius -1",
+        "--state-order 0",
+        "--discount 1",
+        "--set kl --scalar exact",
+        "--repeat 0",
+    ] {
+        assert!(solved("periodic-zero-radius", options).is_err(), "{options}");
+    }
+    assert!(solved("absent", "--rescale").unwrap_err().to_string().contains("absent.csv"));
+}

@@ -3,6 +3,7 @@
 use nalgebra::DMatrix;
 use nalgebra_sparse::CsrMatrix;
 
+use super::layout::BLOCK;
 use super::{Model, ModelBuilder};
 use crate::error::{Result, check_count, check_shape};
 use crate::limits;
@@ -60,17 +61,20 @@ impl<T: Scalar> Model<T> {
     ) -> Result<Self> {
         check_shapes(transitions.iter().map(DMatrix::shape), rewards, radii)?;
         let states = rewards.nrows();
+        // The matrices are column-major, so a block of rows is read at a time, a cache line deep.
+        let mut rows = vec![[(); BLOCK].map(|()| Vec::new()); transitions.len()];
         rectangular(states, rewards.ncols(), |builder, state, action| {
-            let columns = transitions[action].as_slice().chunks_exact(states);
+            if state % BLOCK == 0 {
+                for column in transitions[action].as_slice().chunks_exact(states) {
+                    rows[action]
+                        .iter_mut()
+                        .zip(&column[state..])
+                        .for_each(|(row, p)| row.push(p.clone()));
+                }
+            }
             let (reward, radius) =
                 (rewards[(state, action)].clone(), radii[(state, action)].clone());
-            builder.dense_pair(
-                state,
-                action,
-                reward,
-                radius,
-                columns.map(|column| column[state].clone()),
-            )
+            builder.dense_pair(state, action, reward, radius, rows[action][state % BLOCK].drain(..))
         })
     }
 

@@ -88,7 +88,7 @@ impl<T: Scalar> Chain<T> {
         pivot[at] = outflow;
 
         let mut term = self.zero.clone();
-        for other in at + 1..roots {
+        for (other, stay) in (at + 1..roots).zip(&mut stays[at + 1..]) {
             let (above, below) = self.matrix.split_at_mut(other * size);
             let (pivot, row) = (&above[at * size..][..size], &mut below[..size]);
             if row[at] == self.zero {
@@ -106,7 +106,7 @@ impl<T: Scalar> Chain<T> {
             }
             let (before, after) = self.times.split_at_mut(other);
             add(&mut after[0], &before[at]);
-            stays[other] = self.stay(other);
+            *stay = self.stay(other);
         }
         self.eliminated += 1;
         true

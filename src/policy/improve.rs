@@ -93,10 +93,6 @@ fn noise<T: Scalar>(model: &Model<T>, terms: usize, size: Magnitude) -> T {
     (per_unit * size).to_scalar(model.precision()).unwrap_or_else(|| model.zero().clone())
 }
 
-fn reward_range<T: Scalar>(model: &Model<T>) -> Magnitude {
-    Magnitude::of(&model.summary.greatest_reward.minus(&model.summary.least_reward))
-}
-
 fn merge_gains<T: Scalar>(model: &Model<T>, mut gain: Vec<T>) -> Vec<T> {
     let size = gain.iter().map(Magnitude::of).fold(Magnitude::ZERO, Magnitude::max);
     let from_input = model.rounding.reward.absolute * 2.0 + model.rounding.row * size * 4.0;
@@ -121,7 +117,7 @@ impl<T: Scalar> Policy<T> {
         sweep: &mut Sweep<T>,
         Optimised { gain, bias, .. }: &Optimised<T>,
     ) -> bool {
-        let (by_gain, by_bias) = (Ranking::new(gain, &[]), Ranking::new(bias, &model.state_rank));
+        let by_bias = Ranking::new(bias, &model.state_rank);
         let one_gain = gain.iter().all(|g| *g == gain[0]);
         let places = if one_gain { Vec::new() } else { lexicographic_places(gain, &by_bias) };
         let by_both = (!one_gain).then(|| Ranking::new(&places, &[]));
@@ -129,27 +125,29 @@ impl<T: Scalar> Policy<T> {
         sweep.apply(model);
 
         let terms = model.summary.widest();
-        let gain_noise = noise(model, terms, reward_range(model));
+        let gain_noise = noise(model, terms, Magnitude::new(1.0));
         let bias_noise = noise(
             model,
             terms,
             Magnitude::of(sweep.floor()) + Magnitude::of(&sweep.extremes().bottom),
         );
-        let score = |reward: &T, row: &Row<T>| {
-            let expected_gain = if one_gain { gain[0].clone() } else { by_gain.expect(row) };
-            (expected_gain, reward.plus(&by_bias.expect(row)))
+        let score = |state: usize, reward: &T, row: &Row<T>| {
+            let climb =
+                if one_gain { model.zero().clone() } else { climb(row, gain, &gain[state]) };
+            (climb, reward.plus(&by_bias.expect(row)))
         };
         let mut changed = false;
         for (state, (reward, row)) in self.rewards.iter_mut().zip(&mut self.rows).enumerate() {
             // With one gain the sweep has found the best action already.
             let winner = sweep.winner(model, state).action as usize;
-            let mut held = (!row.is_empty()).then(|| score(reward, row));
+            let mut held =
+                (!row.is_empty()).then(|| (model.zero().clone(), score(state, reward, row).1));
             for pair in model.pairs(state).filter(|pair| !one_gain || pair.action == winner) {
                 let offer = (
                     pair.reward.minus(&model.summary.greatest_reward),
                     vertex(&pair, by_both.as_ref().unwrap_or(&by_bias)),
                 );
-                let offered = score(&offer.0, &offer.1);
+                let offered = score(state, &offer.0, &offer.1);
                 let better = held.as_ref().is_none_or(|held| {
                     beyond(&offered.0, &held.0, &gain_noise)
                         .then_with(|| beyond(&offered.1, &held.1, &bias_noise))
@@ -171,6 +169,17 @@ impl<T: Scalar> Policy<T> {
         }
         hasher.finish()
     }
+}
+
+/// The expected change of gain under a row, as a share of its expected size, so that a rare step
+/// to a better class shows through rounding.
+fn climb<T: Scalar>(row: &Row<T>, gain: &[T], from: &T) -> T {
+    let zero = from.constant(0.0);
+    let changes = row.iter().map(|(next, mass)| gain[*next].minus(from).times(mass));
+    let (net, size) = changes.fold((zero.clone(), zero.clone()), |(net, size), change| {
+        (net.plus(&change), size.plus(&change.absolute()))
+    });
+    if size > zero { net.over(&size) } else { zero }
 }
 
 fn vertex<T: Scalar>(pair: &Pair<'_, T>, ranking: &Ranking<'_, T>) -> Row<T> {

@@ -11,11 +11,13 @@ use improve::{EVALUATIONS, Optimised, gain_and_bias, optimise};
 
 use crate::error::{Error, Outcome, Result, check_limit, check_shape, shown};
 use crate::limits;
-use crate::model::Model;
-use crate::scalar::{Arithmetic, Scalar};
+use crate::model::{Model, Pair};
+use crate::scalar::{Arithmetic, Magnitude, Scalar};
 use crate::sets::{AnySet, ConfidenceSet, Ranking};
+use crate::solve::guard::Errors;
 use crate::solve::solution::{converged, unknown_action};
 use crate::solve::{Settings, Solution, SolveError, Solver};
+use crate::sweep::Sweep;
 
 fn check_size<T: Scalar>(model: &Model<T>) -> Result<()> {
     let limit = if model.format().at_most(256) {
@@ -57,25 +59,40 @@ pub fn policy_iteration<T: Scalar, S: ConfidenceSet>(
     let Optimised { gain, bias, evaluations, outcome } =
         optimise(model, settings.options.max_iterations.unwrap_or(EVALUATIONS));
     let mut solver = Solver::new(&plain.max_iterations(1));
-    let mut solution = solver.start_from(model, &bias)?.stop().clone();
-    solution.iterations = evaluations;
+    let mut run = solver.start_from(model, &bias)?;
+    if run.step() != Some(Outcome::Converged)
+        && let Some(states) = separated(model, &run.iteration.sweep, &gain)
+    {
+        let gains = states.map(|state| shown(&gain[state].plus(&model.summary.greatest_reward)));
+        return Err(Error::UnequalGains { states, gains }.into());
+    }
+    let mut solution = Solution { iterations: evaluations, ..run.stop().clone() };
     if outcome != Outcome::Converged {
         solution.outcome = outcome;
     } else if solution.outcome != Outcome::Converged {
-        let order = Ranking::new(&gain, &[]);
-        let states = [order.top(), order.ascending()[0]];
-        // Positive radii give one gain, so with them only rounding can have parted two.
-        if gain[states[0]] != gain[states[1]]
-            && model.eta() == *model.zero()
-            && model.rounding.radius.relative.is_finite()
-        {
-            let gains =
-                states.map(|state| shown(&gain[state].plus(&model.summary.greatest_reward)));
-            return Err(Error::UnequalGains { states, gains }.into());
-        }
         solution.outcome = Outcome::PrecisionLimit;
     }
     converged(solution)
+}
+
+/// A state of high gain and one of low gain, if rounding is not what parts them: no action leaves
+/// the states of least gain, and their increments, which bound their gain, stay below the greatest.
+fn separated<T: Scalar>(model: &Model<T>, sweep: &Sweep<T>, gain: &[T]) -> Option<[usize; 2]> {
+    let order = Ranking::new(gain, &[]);
+    let (high, low) = (order.top(), order.ascending()[0]);
+    let error = Errors::of(model, sweep, Magnitude::ZERO).total() * 2.0;
+    let mut poorest = (0..gain.len()).filter(|&state| gain[state] == gain[low]);
+    let trapped = poorest.all(|state| {
+        let lead = gain[high].minus(&sweep.best()[state].minus(&sweep.bias()[state]));
+        let stays = |pair: Pair<'_, T>| {
+            pair.radius == pair.zero && pair.transitions().all(|(next, _)| gain[next] == gain[low])
+        };
+        lead > *model.zero()
+            && error.is_below(Magnitude::of(&lead))
+            && model.pairs(state).all(stays)
+    });
+    let way_out_lost = model.rounding.support_lost || !model.rounding.radius.relative.is_finite();
+    (trapped && gain[high] > gain[low] && !way_out_lost).then_some([high, low])
 }
 
 /// Which row of each confidence set a policy is [evaluated](evaluate) on.

@@ -99,6 +99,9 @@ impl<'a> Decimal<'a> {
             return Some(false);
         }
         let digits = self.short_digits()?;
+        if self.exponent < -1 && !(digits as u64).is_multiple_of(25) && digits >> 64 == 0 {
+            return Some(false);
+        }
         let fives = 5_u128.checked_pow(self.exponent.unsigned_abs() as u32);
         let fits = |x: u128| x.leading_zeros() + x.trailing_zeros() >= 128 - 53;
         let exact = fives.and_then(|fives| match self.exponent {

@@ -329,7 +329,7 @@ impl<T: Scalar> Iteration<T> {
 
 /// The most sweeps that the limit on total work allows.
 fn affordable<T: Scalar>(model: &Model<T>) -> u64 {
-    limits::WORK / (model.transition_count() as u64 + 256)
+    limits::WORK / (model.transition_count() as u64 + 1024)
 }
 
 /// Overwrites a vector in the memory that it has.

@@ -83,7 +83,23 @@ impl<T: Scalar> Passes<T> {
         [&DOUBLE as &dyn Any, &SINGLE].into_iter().find_map(<dyn Any>::downcast_ref)
     }
 
+    pub(super) fn one_by_one() -> &'static Self {
+        const { &Self::with::<OneByOne>() }
+    }
+
     pub(super) fn best() -> &'static Self {
-        Self::vectors().unwrap_or(const { &Self::with::<OneByOne>() })
+        Self::vectors().unwrap_or(Self::one_by_one())
     }
 }
+
+/// The width that AVX-512 gives `f64`, for tests on processors without it.
+#[cfg(test)]
+pub(super) static EIGHT_DOUBLES: Passes<f64> = {
+    struct Eight;
+    impl Runner<f64> for Eight {
+        fn run(level: Level, pass: &mut impl Pass<f64>) {
+            dispatch!(level, simd => pass.run::<_, 8>(Vector::<_, f64x8<_>>::new(simd)));
+        }
+    }
+    Passes::with::<Eight>()
+};

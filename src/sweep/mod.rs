@@ -283,6 +283,14 @@ impl<T: Scalar> Sweep<T> {
             *slack -= constant;
             drift.rise -= slack;
             drift.fall += slack;
+        } else if let Slack::None = self.slack {
+            // Short bounds are far cheaper to add to long exact numbers.
+            let (rise, fall) = (drift.rise.to_f64().next_up(), drift.fall.to_f64().next_down());
+            for (change, near) in [(&mut drift.rise, rise), (&mut drift.fall, fall)] {
+                if near.is_normal() {
+                    *change = change.constant(near);
+                }
+            }
         }
         drift.known = !matches!(self.slack, Slack::Unbounded)
             && drift.rise.is_finite()

@@ -1,1 +1,65 @@
+use super::*;
+use crate::standard;
 
+/// Every instruction set that this processor has.
+fn levels() -> Vec<Level> {
+    let best = Level::new();
+    #[cfg(target_arch = "x86_64")]
+    let lesser = [best.as_sse4_2().map(Level::Sse4_2), best.as_avx2().map(Level::Avx2)];
+    #[cfg(not(target_arch = "x86_64"))]
+    let lesser = [None];
+    lesser.into_iter().flatten().chain([Level::baseline(), best]).collect()
+}
+
+fn same_at_every_width<T: Scalar>(model: &Model<T>, more: &[&'static Passes<T>]) {
+    for set in [Set::L1, Set::L1Support, Set::Box] {
+        let run = |passes, level| {
+            let mut sweep = Sweep {
+                passes,
+                level,
+                ..Sweep::new(model, Rule { set: AnySet::BuiltIn(set), ..Rule::OPTIMISTIC })
+            };
+            for _ in 0..6 {
+                sweep.apply(model);
+                sweep.advance();
+            }
+            sweep.apply(model);
+            (sweep.best().to_vec(), sweep.policy(model).collect::<Vec<_>>())
+        };
+        let expected = run(Passes::one_by_one(), Level::baseline());
+        for level in levels() {
+            for &passes in [Passes::best()].iter().chain(more) {
+                assert_eq!(run(passes, level), expected, "{set:?} at {level:?}");
+            }
+        }
+    }
+}
+
+#[test]
+fn vector_width_changes_no_bit() {
+    let shapes = [(5, 3), (29, 2), (61, 4), (61, 8), (45, 13), (101, 27), (75, 75), (90, 44)];
+    let random = shapes
+        .map(|(states, successors)| standard::garnet(states, 3, successors, 0.0..=2.2, 1).unwrap());
+    let grid = standard::grid(11, 5).unwrap().with_radius(0.1).unwrap().convert().unwrap();
+    for model in random.iter().chain([&grid]) {
+        same_at_every_width(model, &[&dispatch::EIGHT_DOUBLES]);
+        same_at_every_width(&model.convert::<f32>().unwrap(), &[]);
+    }
+}
+
+#[test]
+fn most_actions_of_a_dense_model_are_skipped() {
+    let model = standard::dense(100, 8, 0.02..=0.2, 1).unwrap();
+    let mut sweep = Sweep::new(&model, Rule::OPTIMISTIC);
+    for _ in 0..3 {
+        sweep.apply(&model);
+        sweep.advance();
+    }
+    let mut unskipped = Sweep::new(&model, Rule::OPTIMISTIC);
+    unskipped.load(sweep.bias());
+    [&mut sweep, &mut unskipped].into_iter().for_each(|sweep| sweep.apply(&model));
+    let pairs =
+        model.layout.choices.iter().map(|&choice| (sweep.bound(choice), unskipped.bound(choice)));
+    assert!(pairs.clone().all(|(bound, value)| bound >= value));
+    assert!(pairs.filter(|(bound, value)| bound == value).count() < 160);
+}

@@ -2,16 +2,34 @@
 
 use std::ops::Range;
 
+use rayon::prelude::*;
+
 use super::header::{Column, Header, at_line, bare, reader};
 use crate::error::{Error, Result};
 use crate::limits;
 use crate::scalar::{Rational, Scalar};
 
+/// Files are split between threads in pieces of about this many bytes, whose tables stay in the cache.
+const PIECE: usize = 1 << 20;
+
+/// Where the text of a number is kept.
+#[derive(Clone, Copy)]
+pub(super) struct Cell {
+    piece: u32,
+    index: u32,
+}
+
+impl Cell {
+    pub(super) fn after(self, cells: u32) -> Self {
+        Self { index: self.index + cells, ..self }
+    }
+}
+
 /// One transition.
 pub(super) struct Line {
     pub(super) next: u32,
     /// The first of its cells: the probability, then any bounds.
-    pub(super) cell: usize,
+    pub(super) cell: Cell,
     /// Where it is in the file.
     pub(super) offset: usize,
 }
@@ -21,28 +39,70 @@ pub(super) struct Group {
     pub(super) state: u32,
     pub(super) action: u32,
     /// The first of its cells: the reward, then the radius.
-    pub(super) cell: usize,
-    pub(super) lines: Range<usize>,
+    pub(super) cell: Cell,
+    lines: Range<usize>,
 }
 
 pub(super) struct Lines<'a> {
     pub(super) file: &'a str,
-    pub(super) header: Header,
+    pub(super) header: &'a Header,
     /// By state and action, then in file order.
     pub(super) groups: Vec<Group>,
-    pub(super) lines: Vec<Line>,
+    pieces: Vec<Piece<'a>>,
+}
+
+struct Piece<'a> {
+    header: &'a Header,
+    number: u32,
+    groups: Vec<Group>,
+    lines: Vec<Line>,
     /// The text of every number, and where each begins.
     cells: String,
     starts: Vec<usize>,
 }
 
 impl<'a> Lines<'a> {
-    pub(super) fn read(file: &'a str) -> Result<Self> {
-        let header = Header::find(file)?;
-        let (mut records, data) = (reader(&file[header.end..], header.separator), header.end);
-        let mut table = Self {
-            file,
+    pub(super) fn read(file: &'a str, header: &'a Header) -> Result<Self> {
+        let (mut ranges, mut start) = (Vec::new(), header.end);
+        while start < file.len() {
+            // A line break between quotes is part of a cell, so a piece ends only after an even number.
+            let mut end = start + PIECE;
+            end += file.as_bytes().iter().skip(end).take_while(|&&byte| byte != b'\n').count();
+            let even =
+                |piece: &str| !piece.contains('"') || piece.matches('"').count().is_multiple_of(2);
+            end = if file.get(start..end).is_some_and(even) { end } else { file.len() };
+            ranges.push((std::mem::replace(&mut start, end)..end, ranges.len() as u32));
+        }
+        let read = |(range, number)| Piece::read(file, range, header, number);
+        let pieces: Vec<_> = match ranges.len() {
+            ..=1 => ranges.into_iter().map(read).collect(),
+            _ => ranges.into_par_iter().map(read).collect(),
+        };
+        let mut pieces = pieces.into_iter().collect::<Result<Vec<_>>>()?;
+        let mut groups: Vec<_> =
+            pieces.iter_mut().flat_map(|piece| std::mem::take(&mut piece.groups)).collect();
+        groups.sort_by_key(|group| (group.state, group.action));
+        Ok(Self { file, header, groups, pieces })
+    }
+
+    #[inline]
+    pub(super) fn cell(&self, Cell { piece, index }: Cell) -> &str {
+        let (piece, index) = (&self.pieces[piece as usize], index as usize);
+        &piece.cells[piece.starts[index]..piece.starts[index + 1]]
+    }
+
+    #[inline]
+    pub(super) fn of(&self, group: &Group) -> &[Line] {
+        &self.pieces[group.cell.piece as usize].lines[group.lines.clone()]
+    }
+}
+
+impl<'a> Piece<'a> {
+    fn read(file: &str, range: Range<usize>, header: &'a Header, number: u32) -> Result<Self> {
+        let (start, mut records) = (range.start, reader(&file[range], header.separator));
+        let mut piece = Self {
             header,
+            number,
             groups: Vec::new(),
             lines: Vec::new(),
             cells: String::new(),
@@ -52,20 +112,14 @@ impl<'a> Lines<'a> {
         while records.read_record(&mut record).map_err(std::io::Error::from)? {
             if record.iter().any(|cell| !bare(cell).is_empty()) {
                 let offset =
-                    data + record.position().map_or(0, |position| position.byte() as usize);
-                table
+                    start + record.position().map_or(0, |position| position.byte() as usize);
+                piece
                     .push(&record, &previous, offset)
                     .map_err(|cause| at_line(file, offset, cause))?;
                 std::mem::swap(&mut record, &mut previous);
             }
         }
-        table.groups.sort_unstable_by_key(|group| (group.state, group.action, group.cell));
-        Ok(table)
-    }
-
-    #[inline]
-    pub(super) fn cell(&self, index: usize) -> &str {
-        &self.cells[self.starts[index]..self.starts[index + 1]]
+        Ok(piece)
     }
 
     fn push(
@@ -120,17 +174,17 @@ impl<'a> Lines<'a> {
         self.header.position(column).map_or("0", |at| bare(record.get(at).unwrap_or_default()))
     }
 
-    /// Stores a cell, with a decimal comma as a point, and returns its index.
+    /// Stores a cell, with a decimal comma as a point.
     #[inline]
-    fn keep(&mut self, record: &csv::StringRecord, column: Column) -> Result<usize> {
+    fn keep(&mut self, record: &csv::StringRecord, column: Column) -> Result<Cell> {
         let text = self.text(record, column);
-        if text.contains(',') {
+        if text.bytes().fold(false, |found, byte| found | (byte == b',')) {
             self.cells.push_str(&self.decimal_point(column, text)?);
         } else {
             self.cells.push_str(text);
         }
         self.starts.push(self.cells.len());
-        Ok(self.starts.len() - 2)
+        Ok(Cell { piece: self.number, index: self.starts.len() as u32 - 2 })
     }
 
     fn decimal_point(&self, column: Column, text: &str) -> Result<String> {

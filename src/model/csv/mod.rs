@@ -53,7 +53,8 @@ impl<T: Scalar> Model<T> {
         let mut bytes = Vec::new();
         reader.read_to_end(&mut bytes)?;
         let text = encoding_rs::UTF_8.decode(&bytes).0;
-        pairs::assemble(&lines::Lines::read(&text)?, precision, sums)
+        let header = header::Header::find(&text)?;
+        pairs::assemble(&lines::Lines::read(&text, &header)?, precision, sums)
     }
 
     /// Writes the model as CSV that reads back to the same numbers. The file holds no tie orders.

@@ -1,7 +1,7 @@
 //! From the lines of each pair to its reward, radius and row.
 
 use super::header::{Column, at_line, line_number};
-use super::lines::{Group, Line, Lines};
+use super::lines::{Cell, Group, Line, Lines};
 use crate::error::{Error, Fault, Result, shown};
 use crate::limits;
 use crate::model::convert::round;
@@ -30,13 +30,15 @@ pub(super) fn assemble<T: Scalar>(
 
 /// The number of states, each of which must have an action.
 fn count_states(table: &Lines<'_>) -> Result<usize> {
-    let Some(highest) = table.lines.iter().max_by_key(|line| line.next) else {
+    let Some(highest) =
+        table.groups.iter().flat_map(|group| table.of(group)).max_by_key(|line| line.next)
+    else {
         return Err(Error::Layout("there are no transitions below the header".into()));
     };
     let mut states = 0;
     for group in &table.groups {
         if group.state as usize > states {
-            let offset = table.lines[group.lines.start].offset;
+            let offset = table.of(group)[0].offset;
             return Err(at_line(table.file, offset, Error::NoAction { state: states }));
         }
         states = group.state as usize + 1;
@@ -55,7 +57,7 @@ struct Assembler<'a, T: Scalar> {
     zero: T,
     builder: ModelBuilder<T>,
     /// The lines of the current pair by next state, each with its group's first cell.
-    lines: Vec<(&'a Line, usize)>,
+    lines: Vec<(&'a Line, Cell)>,
     near: Draft<f64>,
     exact: Draft<Rational>,
 }
@@ -64,9 +66,8 @@ impl<'a, T: Scalar> Assembler<'a, T> {
     fn add(&mut self, groups: &'a [Group]) -> Result<()> {
         let (table, first) = (self.table, &groups[0]);
         let (state, action) = (first.state as usize, first.action as usize);
-        let lines = groups.iter().flat_map(|group| {
-            table.lines[group.lines.clone()].iter().map(|line| (line, group.cell))
-        });
+        let lines =
+            groups.iter().flat_map(|group| table.of(group).iter().map(|line| (line, group.cell)));
         self.lines.clear();
         self.lines.extend(lines);
         self.lines.sort_unstable_by_key(|(line, _)| (line.next, line.offset));
@@ -89,7 +90,7 @@ impl<'a, T: Scalar> Assembler<'a, T> {
         };
         read(self).map_err(|error| match error {
             Error::Input(fault) => {
-                at_line(table.file, table.lines[first.lines.start].offset, fault.at(state, action))
+                at_line(table.file, table.of(first)[0].offset, fault.at(state, action))
             }
             placed => placed,
         })
@@ -103,7 +104,7 @@ impl<'a, T: Scalar> Assembler<'a, T> {
         &self,
         line: &Line,
         column: Column,
-        cell: usize,
+        cell: Cell,
         parse: impl Fn(&str) -> Result<V, NumberError>,
     ) -> Result<V> {
         let text = self.table.cell(cell);
@@ -111,22 +112,22 @@ impl<'a, T: Scalar> Assembler<'a, T> {
     }
 
     fn first_line(&self, group: &Group) -> &'a Line {
-        &self.table.lines[group.lines.start]
+        &self.table.of(group)[0]
     }
 
     fn radius(&mut self, groups: &[Group]) -> Result<T> {
         let (line, cell, precision) =
-            (self.first_line(&groups[0]), groups[0].cell + 1, self.zero.precision());
+            (self.first_line(&groups[0]), groups[0].cell.after(1), self.zero.precision());
         let text = self.table.cell(cell);
         let exact = |group: &Group| {
             self.parse(
                 self.first_line(group),
                 Column::Radius,
-                group.cell + 1,
+                group.cell.after(1),
                 str::parse::<Rational>,
             )
         };
-        for other in groups.iter().filter(|other| self.table.cell(other.cell + 1) != text) {
+        for other in groups.iter().filter(|other| self.table.cell(other.cell.after(1)) != text) {
             if exact(other)? != exact(&groups[0])? {
                 let (state, action, earlier) =
                     (other.state, other.action, line_number(self.table.file, line.offset));
@@ -136,7 +137,7 @@ impl<'a, T: Scalar> Assembler<'a, T> {
                 return Err(self.cell_error(
                     self.first_line(other),
                     Column::Radius,
-                    self.table.cell(other.cell + 1),
+                    self.table.cell(other.cell.after(1)),
                     cause,
                 ));
             }
@@ -242,8 +243,8 @@ fn check_size(sum: &Rational) -> Result<(), Fault> {
 fn fill<S: Scalar, E>(
     draft: &mut Draft<S>,
     table: &Lines<'_>,
-    lines: &[(&Line, usize)],
-    mut read: impl FnMut(&Line, Column, usize) -> Result<(S, f64), E>,
+    lines: &[(&Line, Cell)],
+    mut read: impl FnMut(&Line, Column, Cell) -> Result<(S, f64), E>,
 ) -> Result<(), E> {
     draft.clear();
     let columns = if table.header.position(Column::Lower).is_some() { 3 } else { 1 };
@@ -256,7 +257,7 @@ fn fill<S: Scalar, E>(
     ];
     for (index, (column, target)) in targets.into_iter().take(columns).enumerate() {
         for (line, _) in lines {
-            let (number, error) = read(line, column, line.cell + index)?;
+            let (number, error) = read(line, column, line.cell.after(index as u32))?;
             target.push(number);
             errors += error;
         }

@@ -1,0 +1,81 @@
+//! What the examples that draw share.
+
+use std::fs::File;
+use std::path::Path;
+
+use evi::{Model, Rational};
+use indicatif::{ProgressBar, ProgressStyle};
+use plotters::coord::Shift;
+use plotters::prelude::*;
+
+pub(crate) type Result<T> = std::result::Result<T, Box<dyn std::error::Error + Send + Sync>>;
+
+/// Okabe and Ito's palette, which colour-blind readers can tell apart.
+pub(crate) const COLOURS: [RGBColor; 7] = [
+    RGBColor(230, 159, 0),
+    RGBColor(86, 180, 233),
+    RGBColor(0, 158, 115),
+    RGBColor(0, 114, 178),
+    RGBColor(213, 94, 0),
+    RGBColor(204, 121, 167),
+    RGBColor(0, 0, 0),
+];
+
+const LEGEND_WIDTH: i32 = 210;
+
+type Area<'a> = DrawingArea<SVGBackend<'a>, Shift>;
+
+pub(crate) const FONT: (&str, u32) = ("sans-serif", 18);
+pub(crate) const TITLE_FONT: (&str, u32) = ("sans-serif", 23);
+
+pub(crate) fn read_model(path: &Path) -> Result<Model<Rational>> {
+    let read = || Model::read_csv(File::open(path)?);
+    Ok(read().map_err(|error| format!("{}: {error}", path.display()))?)
+}
+
+/// A bar on stderr, if that is a terminal.
+pub(crate) fn progress(length: u64) -> Result<ProgressBar> {
+    Ok(ProgressBar::new(length)
+        .with_style(ProgressStyle::with_template("{wide_bar} {percent}% {elapsed}")?))
+}
+
+/// A chart's frame, with room on the right for [`legend`].
+pub(crate) fn frame<'a, 'b, 'c>(
+    area: &'a Area<'b>,
+    title: &str,
+) -> ChartBuilder<'a, 'c, SVGBackend<'b>> {
+    let mut builder = ChartBuilder::on(area);
+    // The SVG backend escapes markup, but passes on control characters, which XML forbids.
+    let title = title.replace(char::is_control, " ");
+    builder
+        .caption(title, TITLE_FONT)
+        .margin(16)
+        .margin_right(LEGEND_WIDTH)
+        .x_label_area_size(52)
+        .y_label_area_size(80);
+    builder
+}
+
+/// Draws a legend in that room, where it hides nothing: a name beside a sample of each line.
+pub(crate) fn legend(area: &Area<'_>, lines: &[(String, ShapeStyle)]) -> Result<()> {
+    let left = area.dim_in_pixel().0 as i32 - LEGEND_WIDTH + 12;
+    for ((name, style), y) in lines.iter().zip((60..).step_by(26)) {
+        area.draw(&PathElement::new([(left, y), (left + 26, y)], *style))?;
+        area.draw(&Text::new(name.as_str(), (left + 34, y - 7), FONT))?;
+    }
+    Ok(())
+}
+
+/// Prints the text of a run, or its error with exit code 2.
+pub(crate) fn finish(result: Result<String>) -> std::process::ExitCode {
+    use std::io::Write;
+    match result {
+        // A reader that has closed the pipe wants no more.
+        Ok(text) => drop(writeln!(std::io::stdout(), "{text}")),
+        Err(error) => {
+            eprintln!("error: {error}");
+            return 2.into();
+        }
+    }
+    0.into()
+}

@@ -1,0 +1,161 @@
+//! No false answer in any float, and no needless refusal.
+
+use evi::{Model, Outcome, Rational, Scalar, Set, Settings, Solution, reference, standard};
+
+use crate::support::{
+    Case, EVERY_LAYOUT, Family, TIE_HEAVY, case, cases, exact, exacts, holds, last, model, pick, q,
+    seeded, two_cycle, with_boxes,
+};
+
+/// Checks a solution against the exact increments of a backup of its bias.
+fn assert_honest<T: Scalar>(solution: &Solution<T>, backed_up: &[Rational], epsilon: &Rational) {
+    let increments: Vec<_> =
+        backed_up.iter().zip(solution.bias()).map(|(new, old)| new.clone() - &exact(old)).collect();
+    if solution.gain().is_some() {
+        // The true gain lies among the increments.
+        assert!(increments.iter().all(|increment| holds(solution, increment)), "{solution:?}");
+    }
+    if solution.outcome() == Outcome::Converged {
+        assert!(evi::span(&increments).unwrap() < epsilon.clone() + epsilon, "{solution:?}");
+    }
+}
+
+fn honest_on_case<T: Scalar>(precision: T::Precision, case: &Case) {
+    let run = case.model::<T>(precision).and_then(|model| {
+        evi::solve(&model, &case.settings()).or_else(evi::SolveError::last_iterate)
+    });
+    let solution = match run {
+        Ok(solution) => solution,
+        Err(error) => {
+            return assert!(
+                ["round to 0", "too large"].iter().any(|cause| error.to_string().contains(cause)),
+                "{error}"
+            );
+        }
+    };
+    let backed_up =
+        reference::backup(&case.model::<Rational>(()).unwrap(), &exacts(solution.bias()))
+            .unwrap()
+            .next;
+    assert_honest(&solution, backed_up.as_slice(), &case.epsilon());
+    assert!(case.converges() || solution.outcome() != Outcome::Converged, "{}", case.name);
+    assert!(!case.converges() || solution.gain().is_some(), "{}", case.name);
+}
+
+#[test]
+fn no_stored_case_stops_falsely() {
+    for case in cases("exact").iter().chain(&cases("peer")) {
+        in_each_float!(honest_on_case, case);
+    }
+}
+
+fn honest_on<T: Scalar>(
+    precision: T::Precision,
+    model: &Model<Rational>,
+    settings: &Settings,
+    epsilon: &Rational,
+) {
+    // Epsilon may round to zero, and a reward may overflow.
+    let Ok(rounded) = model.convert_at::<T>(precision) else { return };
+    let Ok(solution) = evi::solve(&rounded, settings).or_else(evi::SolveError::last_iterate) else {
+        return;
+    };
+    assert_honest(
+        &solution,
+        evi::backup(model, settings, &exacts(solution.bias())).unwrap().values.as_slice(),
+        epsilon,
+    );
+}
+
+#[test]
+fn no_random_model_stops_falsely() {
+    let mut random = seeded(4);
+    let awkward = Family {
+        rewards: &["1000.01", "1000.03", "1000", "-3e4", "1e-7", "0.3", "1e-42", "-1e30"],
+        radii: &["0", "1e-9", "0.01", "0.3", "1.9999", "1e40"],
+        grain: &[3, 7, 1000],
+        ..TIE_HEAVY
+    };
+    for round in 0..900 {
+        let model = if round % 25 == 0 { &EVERY_LAYOUT } else { [&TIE_HEAVY, &awkward][round % 2] }
+            .draw(&mut random);
+        let epsilon =
+            q(pick(&mut random, &["0.1", "0.004", "1e-4", "1e-7", "1e-15", "2e-16", "1e-29"]));
+        let mut settings = Settings::new(epsilon.clone())
+            .max_iterations(200)
+            .set(pick(&mut random, &[Set::L1, Set::L1, Set::L1Support, Set::Box]));
+        settings = if round % 3 == 0 { settings.pessimistic() } else { settings };
+        settings = if round % 7 == 0 { settings.aperiodicity(0.9) } else { settings };
+        let model =
+            if round % 4 == 3 { with_boxes(&model, &mut random, &["0", "0.02"]) } else { model };
+        in_each_float!(honest_on, &model, &settings, &epsilon);
+    }
+}
+
+#[test]
+fn the_guard_is_not_timid() {
+    for case in cases("exact").iter().filter(|case| case.converges() && case.epsilon() >= q("1e-9"))
+    {
+        evi::solve(&case.model::<f64>(()).unwrap(), &case.settings()).expect(&case.name);
+    }
+    let mut random = seeded(5);
+    for _ in 0..500 {
+        evi::solve(&TIE_HEAVY.draw(&mut random).convert::<f64>().unwrap(), &Settings::new(1e-9))
+            .unwrap();
+    }
+    let large = standard::dense(1000, 8, 0.02..=0.2, 1).unwrap().convert::<f32>().unwrap();
+    // At the second tolerance the error bound is not enough, and a wider backup decides.
+    for epsilon in [1e-4, 1e-6] {
+        evi::solve(&large, &Settings::new(epsilon)).unwrap();
+    }
+    // An action that is never taken does not matter, however roughly its reward is stored.
+    evi::solve(&model::<f64>("0,0,1,1,1,.1 0,1,0,1,-1e30,.1 1,0,0,1,0,.1"), &Settings::new(1e-9))
+        .unwrap();
+    let river = standard::river_swim(6).unwrap().convert_at::<crate::support::Wide>(2000).unwrap();
+    evi::solve(&river, &Settings::new(q("1e-400"))).unwrap();
+}
+
+#[test]
+fn each_hazard_ends_with_its_reason() {
+    let in_f32 = |name| {
+        let case = case(name);
+        last(&case.model::<f32>(()).unwrap(), &Settings::new(case.epsilon()))
+    };
+    assert_eq!(
+        (in_f32("reward-offset").outcome(), in_f32("reward-offset").iterations()),
+        (Outcome::Converged, 38)
+    );
+    assert_eq!(in_f32("reward-offset-lost-on-input").outcome(), Outcome::PrecisionLimit);
+    assert_eq!(in_f32("overflow-hidden-by-max").outcome(), Outcome::Overflow);
+    assert_eq!(in_f32("radius-overflows").iterations(), 2);
+    let floor = in_f32("recentred-rounding-floor");
+    assert!(floor.outcome() == Outcome::PrecisionLimit && floor.iterations() < 2000);
+    // Only the offset overflows.
+    let large = in_f32("overflow-f32");
+    assert!(
+        large.outcome() == Outcome::Converged
+            && large.iterations() == 11
+            && large.values().is_none()
+    );
+    // Exact arithmetic would converge, so this is no cycle.
+    assert_eq!(
+        last(&model::<f32>(&two_cycle("1e-9")), &Settings::new(0.01)).outcome(),
+        Outcome::PrecisionLimit
+    );
+    let below_the_floor =
+        last(&standard::garnet(500, 3, 4, 0.02..=0.2, 1).unwrap(), &Settings::new(1e-18));
+    assert!(
+        below_the_floor.outcome() == Outcome::PrecisionLimit
+            && below_the_floor.iterations() <= 1024
+    );
+}
+
+#[test]
+fn rounded_rows_leak_nothing() {
+    for name in ["second-destination-leak", "row-of-tenths", "tie-actions-whole-simplex"] {
+        let case = case(name);
+        let model = case.model::<f32>(()).unwrap();
+        let solution = last(&model, &case.settings());
+        case.assert_decisions(&solution, &solution.rows(&model).unwrap());
+    }
+}

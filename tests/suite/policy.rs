@@ -1,0 +1,193 @@
+//! Policy iteration, policy evaluation and the diameter.
+
+use evi::{
+    Error, Model, Nature, Outcome, Rational, Scalar, Set, Settings, SolveError, policy_iteration,
+    reference, standard,
+};
+
+use crate::support::{
+    EVERY_LAYOUT, Family, TIE_HEAVY, cases, exacts, holds, last, model, q, seeded, two_cycle,
+};
+
+/// The exact gain, checked by a literal backup of the bias.
+fn exact_gain(model: &Model<Rational>) -> Result<Rational, SolveError<Rational>> {
+    let solution = policy_iteration(model, &Settings::new(1e-9))?;
+    let ((gain, other_end), step) =
+        (solution.gain().unwrap(), reference::backup(model, solution.bias().as_slice()).unwrap());
+    assert!(
+        gain == other_end
+            && step.next == solution.bias().map(|h| h + gain)
+            && step.policy == solution.policy()
+    );
+    Ok(gain.clone())
+}
+
+#[test]
+fn the_exact_gain_is_in_each_stored_enclosure() {
+    for case in cases("exact").iter().filter(|case| case.converges()) {
+        let (gain, enclosure) =
+            (exact_gain(&case.model(()).unwrap()).unwrap(), case.numbers("gain").unwrap());
+        assert!(enclosure[0] <= gain && gain <= enclosure[1], "{}", case.name);
+    }
+}
+
+#[test]
+fn known_gains_and_diameters() {
+    let river = standard::river_swim(6).unwrap();
+    assert_eq!(
+        (exact_gain(&river).unwrap(), evi::diameter(&river).unwrap()),
+        (q("7203/16805"), Some(q("106045/7203")))
+    );
+    let lower_bound = standard::lower_bound(3, &q("0.1"), &q("0.03")).unwrap();
+    assert_eq!(
+        (exact_gain(&lower_bound).unwrap(), evi::diameter(&lower_bound).unwrap()),
+        (q("0.13/0.23"), Some(q("10")))
+    );
+    // Bourel, Maillard and Talebi (2020), Table 1.
+    for (states, published) in
+        [(6, 14.72), (12, 34.72), (20, 61.39), (40, 128.06), (70, 228.06), (100, 328.06)]
+    {
+        let diameter =
+            evi::diameter(&standard::river_swim(states).unwrap().convert::<f64>().unwrap())
+                .unwrap()
+                .unwrap();
+        assert!((diameter - published).abs() <= 0.005, "{states}: {diameter}");
+    }
+    let one_way = model::<f64>("0,0,1,1,0,1 1,0,1,1,0,1");
+    assert!(!evi::is_communicating(&one_way) && evi::diameter(&one_way).unwrap().is_none());
+    assert_eq!(evi::diameter(&model::<f64>("0,0,0,1,0,0")).unwrap(), Some(0.0));
+    // The gain of a two-cycle is 1 / (2 - b/2).
+    let slow = two_cycle("1/67108864");
+    assert_eq!(exact_gain(&model(&slow)).unwrap(), q("134217728/268435455"));
+    assert!(holds(
+        &policy_iteration(&model::<f64>(&slow), &Settings::new(1e-12)).unwrap(),
+        &q("134217728/268435455")
+    ));
+}
+
+fn finds<T: Scalar>(precision: T::Precision, model: &Model<Rational>, gain: &Rational) {
+    let solution =
+        policy_iteration(&model.convert_at::<T>(precision).unwrap(), &Settings::new(1e-4));
+    let narrow = T::format(precision).bits() < Some(53);
+    let solution = if narrow {
+        solution.or_else(SolveError::last_iterate).unwrap()
+    } else {
+        solution.unwrap()
+    };
+    assert!(
+        holds(&solution, gain)
+            && solution.outcome() != Outcome::IterationLimit
+            && solution.iterations() < 50
+    );
+}
+
+#[test]
+fn every_scalar_finds_the_gain_or_says_that_there_are_several() {
+    let mut random = seeded(23);
+    let nominal = Family { radii: &["0", "0", "0", "0", "0.2"], support: &[1, 1, 2], ..TIE_HEAVY };
+    let mut several = 0;
+    for round in 0..1200 {
+        let model =
+            if round < 2 { &EVERY_LAYOUT } else { [&TIE_HEAVY, &nominal, &nominal][round % 3] }
+                .draw(&mut random);
+        match exact_gain(&model) {
+            Ok(gain) => in_each_float!(finds, &model, &gain),
+            Err(SolveError::Invalid(Error::UnequalGains { states, gains })) => {
+                // Over a long horizon, the values grow at those gains.
+                let values =
+                    last(&model.convert::<f64>().unwrap(), &Settings::new(1.0).horizon(20_000))
+                        .values()
+                        .unwrap()
+                        .clone();
+                assert!(
+                    (0..2).all(|at| (values[states[at]] / 20_000.0
+                        - gains[at].parse::<f64>().unwrap())
+                    .abs()
+                        < 0.01)
+                        && gains[0] != gains[1]
+                );
+                assert!(matches!(
+                    policy_iteration(&model.convert::<f64>().unwrap(), &Settings::new(1e-6)),
+                    Err(SolveError::Invalid(_))
+                ));
+                several += 1;
+            }
+            Err(error) => panic!("{error}"),
+        }
+    }
+    assert!(several > 20);
+}
+
+#[test]
+fn long_chains_and_tied_grids_are_solved() {
+    for radius in [0.0, 1e-9, 0.01, 0.5] {
+        for model in [standard::river_swim(400), standard::grid(9, 9), standard::four_rooms(3)] {
+            let model = model.unwrap().with_radius(radius).unwrap().convert::<f64>().unwrap();
+            let (low, high) = policy_iteration(&model, &Settings::new(1e-9))
+                .unwrap()
+                .gain()
+                .map(|(low, high)| (*low, *high))
+                .unwrap();
+            let iterated = evi::solve(&model, &Settings::new(1e-5).aperiodicity(0.9)).unwrap();
+            assert!(iterated.gain().is_some_and(|(from, to)| *from <= high && low <= *to));
+        }
+    }
+    // Two classes with one gain, which f64 parts by rounding.
+    policy_iteration(
+        &model::<f64>("0,0,1,1,.1,0 1,0,0,1,.2,0 2,0,2,1,.15,0"),
+        &Settings::new(1e-9),
+    )
+    .unwrap();
+}
+
+#[test]
+fn policies_are_evaluated_by_hand() {
+    let fork =
+        model::<Rational>("0,0,1,.25,0,.5 0,0,2,.75,0,.5 1,0,1,1,1,0 1,1,2,1,9,0 2,0,2,1,0,0");
+    let gains =
+        |policy: &[usize], nature| exacts(&evi::evaluate(&fork, policy, nature).unwrap().gain);
+    assert_eq!(gains(&[0, 0, 0], Nature::Nominal), ["1/4", "1", "0"].map(q));
+    assert_eq!(gains(&[0, 0, 0], Nature::Optimistic), ["1/2", "1", "0"].map(q));
+    assert_eq!(
+        exacts(&evi::evaluate(&fork, &[0, 1, 0], Nature::Nominal).unwrap().bias),
+        ["-27/4", "0", "-9"].map(q)
+    );
+    let error = evi::evaluate(&fork, &[1, 0, 0], Nature::Nominal).unwrap_err();
+    assert_eq!(
+        error.to_string(),
+        "state 0, action 1: the action is 1, but must be one that the state has"
+    );
+}
+
+#[test]
+fn what_is_not_covered_is_refused_by_name() {
+    let (small, plain) = (model::<f64>(&two_cycle("1")), Settings::new(1e-6));
+    for (settings, cause) in [
+        (plain.clone().set(Set::Box), "sets other"),
+        (plain.clone().pessimistic(), "pessimism"),
+        (plain.clone().discount(0.5), "a discount"),
+        (plain.clone().horizon(2), "a horizon"),
+    ] {
+        assert!(
+            policy_iteration(&small, &settings)
+                .unwrap_err()
+                .to_string()
+                .starts_with(&format!("policy iteration does not cover {cause}"))
+        );
+        assert!(
+            evi::certify(&small.convert().unwrap(), &settings)
+                .unwrap_err()
+                .to_string()
+                .contains(cause)
+        );
+    }
+    let large = standard::garnet(2501, 1, 1, 0.1..=0.1, 1).unwrap();
+    assert_eq!(
+        policy_iteration(&large, &plain).unwrap_err().to_string(),
+        "2501 states in a linear solve is more than the limit of 2500"
+    );
+    assert!(
+        evi::diameter(&large).is_err()
+            && policy_iteration(&standard::river_swim(501).unwrap(), &plain).is_err()
+    );
+}
