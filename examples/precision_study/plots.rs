@@ -73,7 +73,7 @@ pub(crate) fn spans(findings: &Findings, path: &Path) -> Result<()> {
         let bound = sweeps
             .map(|sweep| (sweep, place(trial.spans[0] * (1.0 - eta).powf(sweep as f64 - 1.0))));
         chart.draw_series(DashedLineSeries::new(bound, 6, 4, GREY.stroke_width(2)))?;
-        lines.push(("(1 - eta)^i bound".into(), GREY.stroke_width(2)));
+        lines.push(("(1 - eta)^i, dashed".into(), GREY.stroke_width(2)));
     }
     legend(&area, &lines)?;
     Ok(area.present()?)

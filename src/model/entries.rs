@@ -1,9 +1,10 @@
 //! Transitions stored column by column, and the view of one pair in them.
 
 use super::layout::{BLOCK, to_cache_line};
-use crate::scalar::Scalar;
+use crate::scalar::{Arithmetic, Scalar};
 
 /// Parallel columns. `next` is empty where rows are dense; the bounds are empty if there are none.
+/// A negative upper bound marks a state that is not listed.
 #[derive(Clone, Debug)]
 pub(crate) struct Entries<T> {
     pub(crate) next: Vec<u32>,
@@ -51,27 +52,21 @@ impl<T: Scalar> Entries<T> {
         }
     }
 
-    /// Grows the numbers to `len` with entries that mean "not listed" for a pair of this radius.
-    pub(super) fn pad(&mut self, len: usize, zero: &T, radius: Option<&T>) {
+    /// Grows the numbers to `len` with entries that mean "not listed".
+    pub(super) fn pad(&mut self, len: usize, zero: &T, bounded: bool) {
         self.probability.resize(len, zero.clone());
-        if let Some(radius) = radius {
+        if bounded {
             self.lower.resize(len, zero.clone());
-            self.upper.resize(len, radius.clone());
+            self.upper.resize(len, zero.constant(-1.0));
         }
     }
 
     /// Makes room for `len` more entries, and pads so that their probabilities begin aligned. Large
     /// allocations keep their alignment as they grow, so there is next to no padding.
-    pub(super) fn align(
-        &mut self,
-        len: usize,
-        zero: &T,
-        radius: Option<&T>,
-        has_next: bool,
-    ) -> usize {
+    pub(super) fn align(&mut self, len: usize, zero: &T, bounded: bool, has_next: bool) -> usize {
         self.probability.reserve(len + BLOCK);
         let start = self.len() + to_cache_line(self.probability.as_ptr_range().end);
-        self.pad(start, zero, radius);
+        self.pad(start, zero, bounded);
         if has_next {
             self.next.resize(start, 0);
         }
@@ -167,11 +162,11 @@ impl<'a, T: Scalar> Pair<'a, T> {
         self.entries().filter_map(|entry| entry.bounds.map(|(low, high)| (entry.next, low, high)))
     }
 
-    /// The entries that say more than leaving the state out would.
+    /// The entries that have a positive probability or bounds of their own.
     pub(crate) fn entries(&self) -> impl Iterator<Item = Entry<'a, T>> + use<'a, T> {
-        let (zero, radius) = (self.zero, self.radius);
+        let zero = self.zero;
         self.stored().filter(move |entry| {
-            entry.probability > zero || entry.bounds.is_some_and(|bounds| bounds != (zero, radius))
+            entry.bounds.map_or(entry.probability > zero, |(_, upper)| upper >= zero)
         })
     }
 

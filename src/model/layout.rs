@@ -171,20 +171,20 @@ impl<T: Scalar> Layout<T> {
         let dense = 3 * listed >= states;
         let (store, len) =
             if dense { (&mut self.dense, states) } else { (&mut self.sparse, listed) };
-        let radius = row.stored.bounded().then_some(row.radius);
-        let start = store.align(len + BLOCK, row.zero, radius, !dense);
+        let bounded = row.stored.bounded();
+        let start = store.align(len + BLOCK, row.zero, bounded, !dense);
         let end = start + len.next_multiple_of(BLOCK);
         if !dense {
             row.entries().for_each(|entry| store.push(entry));
             // Padding repeats a successor, so that it brings no new value into the row.
             store.next.resize(end, store.next[start]);
-        } else if row.extent.len == states && radius.is_none() {
+        } else if row.extent.len == states && !bounded {
             store.probability.extend_from_slice(&row.stored.probability);
         } else {
-            store.pad(end, row.zero, radius);
+            store.pad(end, row.zero, bounded);
             row.entries().for_each(|entry| store.put(start + entry.next, entry));
         }
-        store.pad(end, row.zero, radius);
+        store.pad(end, row.zero, bounded);
         Long { start, len: len as u32, lane: (row.state % BLOCK) as u8, dense }
     }
 
@@ -248,9 +248,9 @@ impl<T: Scalar> Layout<T> {
             _ => 0..0,
         });
         let width = ranges.iter().map(Range::len).max().unwrap_or(0);
-        let start = self.short.align(width * BLOCK, zero, staged.bounded().then_some(zero), true);
+        let start = self.short.align(width * BLOCK, zero, staged.bounded(), true);
         let (end, store) = (start + width * BLOCK, &mut self.short);
-        store.pad(end, zero, staged.bounded().then_some(zero));
+        store.pad(end, zero, staged.bounded());
         store.next.resize(end, 0);
         let mut live = 0;
         for (lane, (pair, range)) in rows.iter().zip(&ranges).enumerate() {
@@ -263,13 +263,9 @@ impl<T: Scalar> Layout<T> {
             self.reward.push(reward);
             self.radius.push(radius.clone());
             live |= u8::from(pair.is_some()) << lane;
-            for (index, at) in (start + lane..end).step_by(BLOCK).enumerate() {
-                if index < range.len() {
-                    store.next[at] = staged.next[range.start + index];
-                    store.put(at, staged.get(range.start + index, 0));
-                } else if staged.bounded() {
-                    store.upper[at].clone_from(radius);
-                }
+            for (from, at) in range.clone().zip((start + lane..end).step_by(BLOCK)) {
+                store.next[at] = staged.next[from];
+                store.put(at, staged.get(from, 0));
             }
         }
         // Padding has no mass, so it may name whichever state makes the successors consecutive.

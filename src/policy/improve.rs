@@ -95,7 +95,10 @@ fn noise<T: Scalar>(model: &Model<T>, terms: usize, size: Magnitude) -> T {
 
 fn merge_gains<T: Scalar>(model: &Model<T>, mut gain: Vec<T>) -> Vec<T> {
     let size = gain.iter().map(Magnitude::of).fold(Magnitude::ZERO, Magnitude::max);
-    let from_input = model.rounding.reward.absolute * 2.0 + model.rounding.row * size * 4.0;
+    // The rewards are shifted to be negative, so those that make up a gain average its size.
+    let (reward, shift) = (model.rounding.reward, Magnitude::of(&model.summary.greatest_reward));
+    let from_input = reward.absolute.min(reward.relative * (shift + size)) * 2.0
+        + model.rounding.row * size * 4.0;
     let from_input =
         from_input.to_scalar(model.precision()).unwrap_or_else(|| model.zero().clone());
     let tolerance = noise(model, 4 * model.state_count(), size).plus(&from_input);

@@ -266,7 +266,7 @@ fn attempt<T: Scalar>(
             break outcome;
         }
     };
-    let (iteration, format) = (&*run.iteration, model.format());
+    let (iteration, format) = (&mut *run.iteration, model.format());
     let mut solution = iteration.solution.clone();
 
     // No best value, and no span of a bias, has exceeded this.

@@ -3,6 +3,7 @@
 use crate::model::layout::Choice;
 use crate::model::{Model, Pair, budget};
 use crate::scalar::Rational;
+use crate::sets::merge_masses;
 
 /// Rounds of refinement before a proof is given up. On a chain each round may split off one state.
 const ROUNDS: usize = 64;
@@ -26,14 +27,7 @@ pub(super) fn lump<'a>(
     class: &[u32],
 ) -> Vec<(u32, Rational)> {
     let mut lumps: Vec<_> = row.map(|(next, mass)| (class[next], mass.clone())).collect();
-    lumps.sort_unstable_by_key(|lump| lump.0);
-    lumps.dedup_by(|later, earlier| {
-        let same = later.0 == earlier.0;
-        if same {
-            earlier.1 += &later.1;
-        }
-        same
-    });
+    merge_masses(&mut lumps);
     lumps
 }
 

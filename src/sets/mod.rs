@@ -181,18 +181,23 @@ impl<T: Scalar> AnySet<T> {
                 if !row.iter().all(|(state, q)| *state < ranking.values().len() && q.is_finite()) {
                     return Err(STRAY_ROW);
                 }
-                row.sort_unstable_by_key(|entry| entry.0);
-                row.dedup_by(|later, earlier| {
-                    let repeated = later.0 == earlier.0;
-                    if repeated {
-                        earlier.1 += &later.1;
-                    }
-                    repeated
-                });
+                merge_masses(row);
             }
         }
         Ok(())
     }
+}
+
+/// Sorts masses by their keys, and adds up those with equal keys.
+pub(crate) fn merge_masses<K: Copy + Ord, T: Scalar>(masses: &mut Vec<(K, T)>) {
+    masses.sort_by_key(|entry| entry.0);
+    masses.dedup_by(|later, earlier| {
+        let repeated = later.0 == earlier.0;
+        if repeated {
+            earlier.1 += &later.1;
+        }
+        repeated
+    });
 }
 
 /// Adds mass to one state of a row that is in state order.

@@ -82,7 +82,12 @@ impl<T: Scalar> Enclosure<T> {
 
     /// The tightest enclosure that is needed: from the error bound if that shows the width to be
     /// under twice the tolerance, and otherwise from one backup in wider arithmetic.
-    pub(super) fn new(model: &Model<T>, sweep: &Sweep<T>, terms: &Terms<T>, passed: bool) -> Self {
+    pub(super) fn new(
+        model: &Model<T>,
+        sweep: &mut Sweep<T>,
+        terms: &Terms<T>,
+        passed: bool,
+    ) -> Self {
         let errors = Errors::of(model, sweep, terms.discount_error);
         let own = Self::from_sweep(model, sweep, errors.total());
         let Some(set) = sweep.rule.set.built_in() else { return own };
@@ -104,7 +109,7 @@ impl<T: Scalar> Enclosure<T> {
     /// The same backup in `W`, over the actions that rounding leaves any chance of winning.
     fn recomputed<W: Scalar<Precision = ()>>(
         model: &Model<T>,
-        sweep: &Sweep<T>,
+        sweep: &mut Sweep<T>,
         terms: &Terms<T>,
         set: Set,
         errors: Errors,
@@ -112,6 +117,8 @@ impl<T: Scalar> Enclosure<T> {
         let margin =
             (errors.total() + (errors.reach + errors.depth) * model.format().roundoff()) * 2.5;
         let margin = margin.to_scalar::<T>(model.precision());
+        sweep.resolve(model, margin.as_ref());
+        let sweep = &*sweep;
         let contenders = (0..model.state_count()).flat_map(|state| {
             let least = margin.as_ref().map(|margin| sweep.best()[state].minus(margin));
             let choices = model.layout.choices(state).iter();

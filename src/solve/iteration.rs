@@ -263,7 +263,7 @@ impl<T: Scalar> Iteration<T> {
 
     /// Fills in the solution from the last sweep.
     pub(crate) fn conclude(&mut self, model: &Model<T>, outcome: Outcome) {
-        let (solution, sweep) = (&mut self.solution, &self.sweep);
+        let (solution, sweep) = (&mut self.solution, &mut self.sweep);
         solution.policy.clear();
         solution.policy.extend(sweep.policy(model));
         assign(&mut solution.bias, sweep.bias().iter().cloned());
@@ -277,6 +277,9 @@ impl<T: Scalar> Iteration<T> {
             let enclosure = Enclosure::new(model, sweep, &self.terms, passed);
             self.conclude_stationary(model, &enclosure)
         };
+        if self.sweep.strayed() || self.terms.horizon.is_some_and(|horizon| self.count < horizon) {
+            (self.solution.gain, self.solution.value_error) = (None, None);
+        }
         let outcome = if passed && !trusted { Outcome::PrecisionLimit } else { outcome };
         (self.outcome, self.solution.outcome) = (Some(outcome), outcome);
     }

@@ -102,7 +102,8 @@ impl<T: Scalar> Solution<T> {
         self.gain.as_ref().map(|(low, high)| (low, high))
     }
 
-    /// Under a discount or a horizon, vectors below and above the true optimal values.
+    /// Under a discount, or a horizon that the run has reached, vectors below and above the true
+    /// optimal values.
     #[must_use]
     pub fn value_bounds(&self) -> Option<(DVector<T>, DVector<T>)> {
         let (values, error) = (self.values()?, self.value_error.as_ref()?);

@@ -74,9 +74,7 @@ impl<T: Scalar> Solver<T> {
     /// # Errors
     /// As for [`solve`].
     pub fn solve(&mut self, model: &Model<T>) -> Result<&Solution<T>, SolveError<T>> {
-        let iteration =
-            Iteration::start(&mut self.iteration, model, &self.options, &self.set, None)?;
-        Run { iteration, model }.finish()
+        self.start(model)?.finish()
     }
 
     /// Begins a run at u_0 = 0.

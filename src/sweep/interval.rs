@@ -23,7 +23,7 @@ struct Boxes<'a, T, L, const W: usize, const BOUNDED: bool> {
     l: L,
     entries: &'a Entries<T>,
     radius: &'a [T; W],
-    one: &'a [T; W],
+    zero: &'a [T; W],
 }
 
 impl<T: Scalar, L: Lanes<T, W>, const W: usize, const BOUNDED: bool> Boxes<'_, T, L, W, BOUNDED> {
@@ -33,7 +33,7 @@ impl<T: Scalar, L: Lanes<T, W>, const W: usize, const BOUNDED: bool> Boxes<'_, T
         let l = self.l;
         if BOUNDED {
             l.set(to, window(&self.entries.upper, at));
-            l.min(to, self.one);
+            l.set_where(l.lt(to, self.zero), to, self.radius);
             l.sub(to, window(&self.entries.lower, at));
             l.sub(to, self.radius);
         } else {
@@ -118,7 +118,7 @@ impl<const BOUNDED: bool> Interval<BOUNDED> {
         let (zero, one) = (window(&context.constants.zero, 0), window(&context.constants.one, 0));
         l.set(radius, window(rows.radius, 0));
         l.min(radius, one);
-        let boxes = Boxes::<T, L, W, BOUNDED> { l, entries: rows.entries, radius, one };
+        let boxes = Boxes::<T, L, W, BOUNDED> { l, entries: rows.entries, radius, zero };
         let (mut values, mut extras) = (spare.take::<W, MOST>(), spare.take::<W, MOST>());
         let (values, extras) = (&mut values[..rows.width], &mut extras[..rows.width]);
         rows.gather(l, context.values, values);
@@ -212,8 +212,7 @@ impl<T: Scalar, const BOUNDED: bool> Kernel<T> for Interval<BOUNDED> {
         Single.set(radius, window(&context.model.layout.radius, row.slot));
         Single.min(radius, one);
         l.splat(radii, &radius[0]);
-        let boxes =
-            Boxes::<T, L, W, BOUNDED> { l, entries, radius: radii, one: window(&constants.one, 0) };
+        let boxes = Boxes::<T, L, W, BOUNDED> { l, entries, radius: radii, zero };
         let probabilities = row.column::<_, W>(&entries.probability);
         let columns = match row.long.dense {
             true => (probabilities, &context.values[..probabilities.len()]),
@@ -244,7 +243,12 @@ impl<T: Scalar, const BOUNDED: bool> Kernel<T> for Interval<BOUNDED> {
         if row.long.dense {
             let (order, single) = (
                 &context.order.states,
-                Boxes::<T, _, 1, BOUNDED> { l: Single, entries, radius, one },
+                Boxes::<T, _, 1, BOUNDED> {
+                    l: Single,
+                    entries,
+                    radius,
+                    zero: window(&constants.zero, 0),
+                },
             );
             let weigh = |state: usize, room: &mut [T; 1]| {
                 single.extra(window(probabilities, state), start + state, room);

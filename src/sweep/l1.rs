@@ -227,6 +227,7 @@ impl<const SUPPORT: bool> L1<SUPPORT> {
         }
         l.least(&mut low[0], below);
         if SUPPORT {
+            l.splat(below, &low[0]);
             for entry in probabilities.as_chunks().0.iter().zip(values.as_chunks().0) {
                 raise_in_support(l, below, entry, zero, term);
             }
@@ -328,7 +329,7 @@ impl<const SUPPORT: bool> L1<SUPPORT> {
             false => (&zeros[0], &order[..context.order.below_top]),
         };
         let rank = (budget[0].to_f64() * f64::from(order.len() as u32)) as u32 as usize;
-        if rank >= order.len() || sources.is_empty() {
+        if budget[0] >= context.constants.one[0] || sources.is_empty() {
             return Single.splat(out, top);
         }
 

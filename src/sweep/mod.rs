@@ -1,5 +1,6 @@
-//! One backup of every state, and the step from one iterate to the next.
+//! One backup of every state.
 
+mod advance;
 mod aligned;
 mod dispatch;
 mod interval;
@@ -19,15 +20,16 @@ use fearless_simd::Level;
 
 use crate::model::Model;
 use crate::model::layout::{BLOCK, Choice};
-use crate::scalar::{Arithmetic, Magnitude, Scalar};
+use crate::scalar::{Arithmetic, Scalar};
 use crate::sets::{AnySet, Ranking, Set};
+use advance::Slack;
 use aligned::Aligned;
 pub(crate) use aligned::refill;
 use dispatch::Passes;
 use kernel::{Context, RowByRow};
 use lanes::{Constants, Single};
 pub(crate) use passes::Extremes;
-use passes::{Centre, Drift, Measure, Part, Pass, Shared, With};
+use passes::{Centre, Drift, Part, Pass, Shared, With};
 use ranked::Order;
 pub(crate) use roundoff::Roundoff;
 use spare::Spare;
@@ -81,19 +83,6 @@ pub(crate) struct Sweep<T: Scalar> {
     parts: Vec<Part<T>>,
     passes: &'static Passes<T>,
     level: Level,
-}
-
-/// What rounding can add to the change in an action's value between two sweeps.
-#[derive(Clone, Debug)]
-enum Slack<T> {
-    None,
-    /// At most `factor` times the sum of the two spans of the bias, plus `constant`.
-    Linear {
-        factor: T,
-        constant: T,
-    },
-    /// Too much for any action to be skipped.
-    Unbounded,
 }
 
 impl<T: Scalar> Sweep<T> {
@@ -155,23 +144,6 @@ impl<T: Scalar> Sweep<T> {
         self.order.reset(model, rule.set.built_in());
         threads::divide(&mut self.parts, model, rule.set.built_in());
         self.rule = rule;
-    }
-
-    fn slack(&self, model: &Model<T>) -> Option<Slack<T>> {
-        let (roundoff, u) = (self.roundoff, model.format().roundoff());
-        let factor = (roundoff.kernel + roundoff.defect) * 1.5 + u * 24.0;
-        if factor.is_zero() {
-            return Some(Slack::None);
-        }
-        let constant = u * 16.0 * Magnitude::of(&self.reward_range) + roundoff.underflow * 4.0;
-        let factor = (factor.to_f64() < 0.125).then_some(factor)?.to_scalar(model.precision())?;
-        // An unbounded format's underflow is far below the rest of the slack, and slow to convert.
-        let constant = if self.reward_range == *model.zero() && !model.format().fits_f64() {
-            Magnitude::ZERO
-        } else {
-            constant
-        };
-        Some(Slack::Linear { factor, constant: constant.to_scalar(model.precision())? })
     }
 
     /// Starts from any finite values, less the [`anchor`](Self::anchor) that centres them.
@@ -242,108 +214,6 @@ impl<T: Scalar> Sweep<T> {
         threads::run(&shared, parts, best, bounds, &|job| pass(level, job));
     }
 
-    /// Moves the bias on to the centred F(h), and notes how far that can move an action's value.
-    pub(crate) fn advance(&mut self) {
-        let (drift, extremes) = (&mut self.drift, &self.parts[0].extremes);
-        drift.rise.clone_from(&extremes.high);
-        drift.fall.clone_from(&extremes.low);
-        if let Some(weight) = &self.rule.weight {
-            for ((blended, best), bias) in
-                self.blended.iter_mut().zip(&*self.best).zip(&self.bias[..self.states])
-            {
-                blended.clone_from(best);
-                *blended -= bias;
-                *blended *= weight;
-                *blended += bias;
-            }
-            drift.rise *= weight;
-            drift.fall *= weight;
-            self.measure(true);
-        }
-        for change in [&mut self.drift.rise, &mut self.drift.fall] {
-            *change -= &self.parts[0].extremes.top;
-            if let Some(discount) = &self.rule.discount {
-                *change *= discount;
-            }
-            if self.rule.pessimistic {
-                *change += &self.lift;
-            }
-        }
-        self.temporary.clone_from(&self.floor);
-        self.centre(self.rule.weight.is_some());
-
-        let (drift, slack) = (&mut self.drift, &mut self.temporary);
-        if self.rule.pessimistic {
-            drift.rise -= &self.lift;
-            drift.fall -= &self.lift;
-        }
-        if let Slack::Linear { factor, constant } = &self.slack {
-            *slack += &self.floor;
-            *slack *= factor;
-            *slack -= constant;
-            drift.rise -= slack;
-            drift.fall += slack;
-        } else if let Slack::None = self.slack {
-            // Short bounds are far cheaper to add to long exact numbers.
-            let (rise, fall) = (drift.rise.to_f64().next_up(), drift.fall.to_f64().next_down());
-            for (change, near) in [(&mut drift.rise, rise), (&mut drift.fall, fall)] {
-                if near.is_normal() {
-                    *change = change.constant(near);
-                }
-            }
-        }
-        drift.known = !matches!(self.slack, Slack::Unbounded)
-            && drift.rise.is_finite()
-            && drift.fall.is_finite();
-    }
-
-    fn measure(&mut self, blended: bool) {
-        let (new, part) = (if blended { &self.blended } else { &self.best }, &mut self.parts[0]);
-        let spare = Spare::new(&self.constants.zero[0], &mut part.pool);
-        (self.passes.measure)(
-            self.level,
-            &mut Measure {
-                new,
-                old: &self.bias,
-                count: self.states,
-                out: &mut part.extremes,
-                spare,
-            },
-        );
-    }
-
-    /// Makes the bias the values that were measured last, less the greatest.
-    #[inline]
-    fn centre(&mut self, blended: bool) {
-        let (from, part) = (if blended { &self.blended } else { &self.best }, &mut self.parts[0]);
-        let (spare, top) =
-            (Spare::new(&self.constants.zero[0], &mut part.pool), &part.extremes.top);
-        (self.passes.centre)(
-            self.level,
-            &mut Centre {
-                to: &mut self.bias,
-                from,
-                count: self.states,
-                anchor: top,
-                scale: None,
-                spare,
-            },
-        );
-        self.floor.clone_from(&part.extremes.bottom);
-        self.floor -= top;
-        self.anchor.clone_from(top);
-        if let Some(weight) = self.rule.weight.as_ref().filter(|_| blended) {
-            self.anchor /= weight;
-        }
-        if self.rule.pessimistic {
-            self.anchor += &self.lift;
-            self.lift.clone_from(&self.floor);
-            if let Some(discount) = &self.rule.discount {
-                self.lift *= discount;
-            }
-        }
-    }
-
     pub(crate) fn bias(&self) -> &[T] {
         &self.bias[..self.states]
     }
@@ -379,6 +249,23 @@ impl<T: Scalar> Sweep<T> {
     #[inline]
     pub(crate) fn bound(&self, choice: Choice) -> &T {
         &self.bounds[choice.slot as usize]
+    }
+
+    /// Makes the bounds true values for every loser within `margin` of its winner, or for all of
+    /// them. Which actions were skipped depends on the vector width, which must not show.
+    pub(crate) fn resolve(&mut self, model: &Model<T>, margin: Option<&T>) {
+        let close = |(state, best): (usize, &T)| {
+            let gaps =
+                model.layout.choices(state).iter().map(|&choice| {
+                    (self.bound(choice) < best).then(|| best.minus(self.bound(choice)))
+                });
+            // Twice the margin covers the callers' own rounding of it.
+            gaps.flatten().any(|gap| margin.is_none_or(|margin| gap <= margin.plus(margin)))
+        };
+        if self.drift.known && self.best().iter().enumerate().any(close) {
+            self.drift.known = false;
+            self.apply(model);
+        }
     }
 
     /// The first action in the action order that attains a state's maximum.

@@ -157,3 +157,10 @@ fn guaranteed_bounds_hold_for_each_set_and_criterion_that_has_one() {
         (None, Outcome::Cycle)
     );
 }
+
+#[test]
+fn a_horizon_that_is_cut_short_bounds_nothing() {
+    let short =
+        last(&model::<f64>("0,0,0,1,1,0"), &Settings::new(1.0).horizon(100).max_iterations(5));
+    assert!(short.outcome() == Outcome::IterationLimit && short.value_bounds().is_none());
+}

@@ -78,7 +78,7 @@ fn an_unclear_file_is_refused_with_the_line_and_the_cause() {
         (with("1,0,0,1,0,0,5"), "line 6: it has 7 cells but the header names 6"),
         (
             with("1,0,0,1,\"1,234\",0"),
-            "line 6: column `reward` holds \"1,234\": the comma could mark decimals or thousands",
+            "line 6: column `reward` holds \"1,234\": the mark could be for decimals or thousands",
         ),
         (with("1.5,0,0,1,0,0"), "line 6: column `state` holds \"1.5\": expected a whole number"),
         (
@@ -92,6 +92,14 @@ fn an_unclear_file_is_refused_with_the_line_and_the_cause() {
         (
             "state,action,next,probability,reward\n1,1,1,1,0".into(),
             "line 2: state 0 has no action; states count from 0",
+        ),
+        (
+            "state;action;next;probability;reward\n0;0;0;1,0;1.234".into(),
+            "line 2: column `reward` holds \"1.234\": the mark",
+        ),
+        (
+            "state,action,next,probability,reward,note\n0,0,0,1,0,\"a\n0,1,0,1,5,b".into(),
+            "line 2: a quote opens here",
         ),
         (
             CLEAN.replace("radius", "idoutcome"),

@@ -152,6 +152,11 @@ fn policies_are_evaluated_by_hand() {
         exacts(&evi::evaluate(&fork, &[0, 1, 0], Nature::Nominal).unwrap().bias),
         ["-27/4", "0", "-9"].map(q)
     );
+    let penalised = model::<f64>("0,0,0,1,1,0 1,0,1,1,0,0 1,1,1,1,-1e30,0");
+    assert_eq!(
+        evi::evaluate(&penalised, &[0, 0], Nature::Optimistic).unwrap().gain.as_slice(),
+        [1.0, 0.0]
+    );
     let error = evi::evaluate(&fork, &[1, 0, 0], Nature::Nominal).unwrap_err();
     assert_eq!(
         error.to_string(),

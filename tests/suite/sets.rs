@@ -340,10 +340,39 @@ fn a_user_s_set_runs_through_the_same_iteration() {
     let study =
         evi::Study::new(&river, &settings.clone().set(Wrapped { broken: false }), &[]).unwrap();
     assert_eq!(study.trial(evi::Precision::F64).unwrap().agreement, evi::Agreement::Same);
+    let mut solver = evi::Solver::new(&settings.clone().set(Wrapped { broken: true }));
+    let mut run = solver.start(&river).unwrap();
+    assert_eq!([run.step(), run.step()], [None, Some(evi::Outcome::Stopped)]);
+    assert!(run.stop().gain().is_none());
     assert!(
         evi::solve(&river, &settings.set(Wrapped { broken: true }))
             .unwrap_err()
             .to_string()
             .contains("unknown states")
+    );
+}
+
+#[test]
+fn listed_states_of_no_probability_are_outside_the_support_and_keep_their_bounds() {
+    let mut builder = ModelBuilder::new(80).unwrap();
+    let row =
+        (0..24).map(|next| (next, if next == 0 { [1.0, 0.0, 1.0] } else { [0.0, 0.0, 0.25] }));
+    builder.box_pair(0, 0, 0.0, 0.5, row).unwrap();
+    for state in 1..80 {
+        builder.box_pair(state, 0, 1.0, 0.5, [(state, [1.0; 3])]).unwrap();
+    }
+    let values: Vec<f64> = (0..80).map(|state| f64::from(state > 0)).collect();
+    assert_eq!(
+        evi::backup(&builder.build().unwrap(), &Settings::new(1.0).set(Set::L1Support), &values)
+            .unwrap()
+            .values[0],
+        0.0
+    );
+
+    let file = "state,action,next,probability,reward,lower,upper\n0,0,0,1,0,0,1\n0,0,1,0,0,0,0\n1,0,1,1,1,1,1";
+    let walled = Model::<f64>::read_csv(file.as_bytes()).unwrap().with_radius(0.1).unwrap();
+    assert_eq!(
+        evi::backup(&walled, &Settings::new(1.0).set(Set::Box), &[0.0, 1.0]).unwrap().values[0],
+        0.0
     );
 }

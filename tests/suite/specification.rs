@@ -32,6 +32,17 @@ fn exact_arithmetic_equals_the_reference_within_the_iteration_bound() {
             &q(pick(&mut random, &["0.1", "0.01", "1e-4"])),
         );
     }
+    let all_but_whole =
+        Family { radii: &["1.99999999999999999998"], support: &[90], ..EVERY_LAYOUT };
+    let flat = (1..18).flat_map(|state| {
+        (1..18).map(move |next| format!(" {state},0,{next},1/17,0,1.99999999999999999998"))
+    });
+    for model in [
+        all_but_whole.draw(&mut random),
+        model(&format!("0,0,0,1,1,1{}", flat.collect::<String>())),
+    ] {
+        assert_is_the_specification(&model, &q("1e-30"));
+    }
     for _ in 0..8 {
         assert_is_the_specification(&EVERY_LAYOUT.draw(&mut random), &q("0.02"));
     }

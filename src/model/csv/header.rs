@@ -27,7 +27,7 @@ const NAMES: [&[&str]; 8] = [
 ];
 
 /// Columns that cannot change the meaning: row labels from pandas, R and spreadsheets, and remarks.
-const IGNORED: [&str; 12] = [
+const IGNORED: [&str; 13] = [
     "",
     "index",
     "unnamed: 0",
@@ -40,6 +40,7 @@ const IGNORED: [&str; 12] = [
     "notes",
     "comment",
     "comments",
+    "remarks",
 ];
 
 /// How many lines may come before the header.
@@ -159,6 +160,11 @@ impl Header {
     #[inline]
     pub(super) fn position(&self, column: Column) -> Option<usize> {
         self.positions[column as usize]
+    }
+
+    #[inline]
+    pub(super) fn has_ignored_columns(&self) -> bool {
+        self.names.len() > self.positions.iter().flatten().count()
     }
 
     pub(super) fn cell_error(&self, column: Column, text: &str, cause: impl ToString) -> Error {

@@ -136,6 +136,11 @@ impl<'a> Piece<'a> {
                  another separator, and row labels need an empty name in the header"
             )));
         }
+        if self.header.has_ignored_columns() && record.iter().any(|cell| self.hides_lines(cell)) {
+            return Err(Error::Layout(
+                "a quote opens here, and its cell runs on over the next transitions".into(),
+            ));
+        }
         let same = |column| {
             self.header.position(column).is_none_or(|at| record.get(at) == previous.get(at))
         };
@@ -168,6 +173,13 @@ impl<'a> Piece<'a> {
         Ok(())
     }
 
+    /// Whether a cell goes on over a line break to as many separators as a transition has.
+    fn hides_lines(&self, cell: &str) -> bool {
+        cell.split(['\n', '\r'])
+            .skip(1)
+            .any(|line| line.bytes().filter(|&byte| byte == self.header.separator).count() >= 4)
+    }
+
     /// A cell's text; only the radius column can be absent.
     #[inline]
     fn text<'r>(&self, record: &'r csv::StringRecord, column: Column) -> &'r str {
@@ -178,8 +190,11 @@ impl<'a> Piece<'a> {
     #[inline]
     fn keep(&mut self, record: &csv::StringRecord, column: Column) -> Result<Cell> {
         let text = self.text(record, column);
+        if column == Column::Reward {
+            self.check_marks(record, text)?;
+        }
         if text.bytes().fold(false, |found, byte| found | (byte == b',')) {
-            self.cells.push_str(&self.decimal_point(column, text)?);
+            self.cells.push_str(&text.replace(',', "."));
         } else {
             self.cells.push_str(text);
         }
@@ -187,19 +202,21 @@ impl<'a> Piece<'a> {
         Ok(Cell { piece: self.number, index: self.starts.len() as u32 - 2 })
     }
 
-    fn decimal_point(&self, column: Column, text: &str) -> Result<String> {
-        // Where semicolons part the cells a comma is the decimal mark. Elsewhere 1,234 could be either.
-        let grouped =
-            text.trim_start_matches(['-', '+']).split_once(',').is_some_and(|(before, after)| {
-                (1..=3).contains(&before.len()) && !before.starts_with('0') && after.len() == 3
-            });
-        let can_be_large =
-            matches!(column, Column::State | Column::Action | Column::Next | Column::Reward);
-        if grouped && can_be_large && self.header.separator != b';' {
-            let cause = "the comma could mark decimals or thousands; use a point, or no mark";
-            return Err(self.header.cell_error(column, text, cause));
-        }
-        Ok(text.replace(',', "."))
+    /// Refuses a reward such as 1,234 or 1.234 whose mark may be for thousands. The line's other
+    /// numbers show its decimal mark; failing that, a semicolon between cells allows a comma.
+    fn check_marks(&self, record: &csv::StringRecord, reward: &str) -> Result<()> {
+        let Some(mark) = thousands_mark(reward) else { return Ok(()) };
+        let uses = |mark| {
+            [Column::Probability, Column::Radius]
+                .iter()
+                .any(|&column| self.text(record, column).contains(mark))
+        };
+        let doubtful = match mark {
+            ',' => uses('.') || (self.header.separator != b';' && !uses(',')),
+            _ => uses(','),
+        };
+        let cause = "the mark could be for decimals or thousands; use one decimal mark throughout, and none for thousands";
+        if doubtful { Err(self.header.cell_error(Column::Reward, reward, cause)) } else { Ok(()) }
     }
 
     /// A state or action number, which numpy writes as `1.000e+00`.
@@ -209,7 +226,11 @@ impl<'a> Piece<'a> {
         match text.parse::<u32>() {
             Ok(index) if index as usize <= most => Ok(index),
             _ => {
-                let exact = self.decimal_point(column, text)?.parse::<Rational>().ok();
+                let exact = text
+                    .replace(',', ".")
+                    .parse::<Rational>()
+                    .ok()
+                    .filter(|_| thousands_mark(text) != Some(','));
                 let index = exact.as_ref().map_or(0, |exact| exact.to_f64() as u32);
                 if index as usize <= most && exact == Some(i64::from(index).into()) {
                     return Ok(index);
@@ -221,5 +242,15 @@ impl<'a> Piece<'a> {
                 ))
             }
         }
+    }
+}
+
+/// The mark of a number such as 12,345, which could be for thousands.
+fn thousands_mark(text: &str) -> Option<char> {
+    match *text.trim_start_matches(['-', '+']).as_bytes() {
+        [b'1'..=b'9', ref more @ .., mark @ (b',' | b'.'), _, _, _] if more.len() < 3 => {
+            Some(mark.into())
+        }
+        _ => None,
     }
 }
