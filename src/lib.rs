@@ -23,7 +23,7 @@
 //! Thread count and processor change no bit. The package's `docs` folder has the manual.
 //!
 //! The `rug` feature adds MPFR floats and GMP rationals. It is LGPL, and needs a C compiler, make
-//! and m4. Use a dev profile with some optimisation: the kernels rely on inlining.
+//! and m4. Build with `--release`: unoptimised, the kernels are many times slower.
 
 mod error;
 pub mod learn;

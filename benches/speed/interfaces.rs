@@ -103,7 +103,8 @@ pub(crate) fn at_two_sizes() -> Result<()> {
                 pool(threads).install(|| time(|| must(Model::<f64>::read_csv(file.as_slice()))));
             let rate = model.transition_count() as f64 / seconds / 1e6;
             println!(
-                "| `read_csv`, {name}, {threads} thread(s) | {} | {rate:.1} million lines a second |",
+                "| `read_csv`, {name}, {} | {} | {rate:.1} million lines a second |",
+                ["one thread", "two threads"][threads - 1],
                 shown(seconds)
             );
         }

@@ -286,6 +286,7 @@ fn attempt<T: Scalar>(
     let margin = ((drift + delta * 2.0) * 1.000_001).to_scalar(model.precision());
     let verdict = match margin.filter(|_| stop_is_sure && solution.values().is_some()) {
         Some(margin) => {
+            iteration.sweep.resolve(model, Some(&margin));
             decisions::settle(exact, structure, (model, &iteration.sweep), &margin, &mut solution)
         }
         None => Err(Doubt::StoppingIndex),

@@ -4,6 +4,7 @@
 use std::borrow::Borrow;
 use std::marker::PhantomData;
 
+use fearless_simd::Level;
 use fearless_simd::prelude::*;
 
 use crate::model::layout::BLOCK;
@@ -36,6 +37,8 @@ pub(super) trait Lanes<T, const W: usize>: Copy {
     fn constants(self, stored: &Constants<T>) -> impl Borrow<Constants<T>>;
     /// Runs some work in a function of its own, whose loops then get the machine's registers.
     fn apart(self, work: impl FnOnce());
+    /// Asks for the cache lines of items that will be needed soon.
+    fn prefetch<X>(self, items: &[X]);
     fn set(self, to: &mut [T; W], x: &[T; W]);
     fn splat(self, to: &mut [T; W], x: &T);
     fn gather(self, to: &mut [T; W], values: &[T], at: &[u32; W]);
@@ -80,6 +83,7 @@ impl<T: Scalar> Lanes<T, 1> for Single {
     inlined! {
         fn constants(self, stored: &Constants<T>) -> impl Borrow<Constants<T>> { stored }
         fn apart(self, work: impl FnOnce()) { work() }
+        fn prefetch<X>(self, _: &[X]) {}
 
         fn set(self, to: &mut [T; 1], x: &[T; 1]) { to[0].clone_from(&x[0]) }
         fn splat(self, to: &mut [T; 1], x: &T) { to[0].clone_from(x) }
@@ -145,6 +149,11 @@ where
             Constants { zero: all(0.0), half: all(0.5), one: all(1.0), two: all(2.0) }
         }
         fn apart(self, work: impl FnOnce()) { out_of_line(self.0, work) }
+        fn prefetch<X>(self, items: &[X]) {
+            for line in items.chunks(64 / size_of::<X>()) {
+                prefetch(self.0.level(), line.as_ptr().cast());
+            }
+        }
         fn set(self, to: &mut [T; W], x: &[T; W]) { self.load(x).store_slice(to) }
         fn splat(self, to: &mut [T; W], x: &T) { V::splat(self.0, *x).store_slice(to) }
         fn gather(self, to: &mut [T; W], values: &[T], at: &[u32; W]) {
@@ -179,6 +188,23 @@ where
 #[inline(never)]
 fn out_of_line<S: Simd>(simd: S, work: impl FnOnce()) {
     simd.vectorize(work);
+}
+
+/// A hint, given only on the processors where it has been measured to help.
+#[inline(always)]
+#[cfg_attr(not(target_arch = "x86_64"), allow(unused_variables))]
+fn prefetch(level: Level, address: *const i8) {
+    #[cfg(target_arch = "x86_64")]
+    if let Some(sse2) = level.as_sse2() {
+        use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
+        fearless_simd::kernel!(
+            #[inline(always)]
+            fn hint(_token: Sse2, address: *const i8) {
+                _mm_prefetch::<_MM_HINT_T0>(address);
+            }
+        );
+        hint(sse2, address);
+    }
 }
 
 /// The `W` items from `start` on.

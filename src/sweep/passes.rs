@@ -9,6 +9,11 @@ use super::spare::{Spare, registers};
 use crate::model::layout::{BLOCK, Panel};
 use crate::scalar::Scalar;
 
+/// Panels of more entries than this come from far memory, and skipping leaves gaps in them that
+/// defeat the processor's prefetcher. They are asked for [`AHEAD`] blocks early.
+const CACHED: usize = 1 << 19;
+const AHEAD: usize = 3;
+
 /// Work that runs at any number of lanes.
 pub(super) trait Pass<T: Scalar> {
     fn run<L: Lanes<T, W>, const W: usize>(&mut self, l: L);
@@ -104,6 +109,7 @@ impl<T: Scalar> Job<'_, T> {
             &layout.radius[first_slot..],
         );
         let (bounds, radii) = (&mut bounds[..rewards.len()], &radii[..rewards.len()]);
+        let far = (known && layout.short.len() > CACHED).then_some(&layout.blocks[..]);
         let (all_panels, entries) = (&layout.panels[..], &layout.short);
         let (next, probability) = (&entries.next[..], &entries.probability[..entries.next.len()]);
         let states = (self.part.blocks.start * BLOCK..).step_by(BLOCK);
@@ -111,6 +117,18 @@ impl<T: Scalar> Job<'_, T> {
             blocks.windows(2).zip(self.best.as_chunks_mut::<BLOCK>().0).zip(states)
         {
             let panels = &all_panels[block[0].panel as usize..block[1].panel as usize];
+            if let Some(soon) =
+                far.and_then(|blocks| blocks.get(first_state / BLOCK + AHEAD..)?.first_chunk::<2>())
+            {
+                // The panels with the best rewards are nearly always read.
+                for panel in
+                    all_panels[soon[0].panel as usize..soon[1].panel as usize].iter().take(2)
+                {
+                    let entries = panel.start..panel.start + BLOCK * usize::from(panel.width);
+                    l.prefetch(&next[entries.clone()]);
+                    l.prefetch(&probability[entries]);
+                }
+            }
             for lane in (0..BLOCK / W).map(|group| group * W) {
                 let (state, best) = (first_state + lane, window_mut(best, lane));
                 l.set(leader, fall);

@@ -2,7 +2,7 @@
 
 use super::l1::LEAST_GUESS;
 use super::ranked::box_depth;
-use super::sums::{STRANDS, STRIDE};
+use super::sums::{LEG, STRANDS, STRIDE};
 use crate::model::Model;
 use crate::scalar::{Magnitude, Scalar};
 use crate::sets::{AnySet, Set};
@@ -67,7 +67,7 @@ fn roundings<T: Scalar>(model: &Model<T>, set: &AnySet<T>) -> f64 {
     let listed = strand(summary.widest_sparse).max(summary.widest_short as f64);
     let (dense, walk) = match summary.widest_dense {
         0 => (0.0, 0.0),
-        _ => (strand(states), (states / STRIDE + 2 * STRIDE) as f64),
+        _ => (strand(states), (states / LEG + states.min(LEG) / STRIDE + 2 * STRIDE) as f64),
     };
     // Without a guess, a walk sums no more mass than the budget.
     let budget = (radius / 2.0).min(1.0);

@@ -11,6 +11,9 @@ pub(super) const STRANDS: usize = 16;
 /// States in one stride of a [`walk`].
 pub(super) const STRIDE: usize = 8;
 
+/// States in one leg of a [`walk`]. Adding strides into legs keeps its rounding error small.
+pub(super) const LEG: usize = 16 * STRIDE;
+
 /// Takes `N` sums in one pass over two slices of one length, a multiple of `W`. `add` is given the
 /// partial sums, the lanes of both slices, and their position.
 #[inline(always)]
@@ -85,26 +88,58 @@ pub(super) fn walk<T: Scalar, const BACK: bool>(
     mut spare: Spare<'_, T>,
     weigh: impl Fn(usize, &mut [T; 1]),
 ) -> bool {
+    registers!(spare, 1: leg_left, leg_mass, leg_moment);
     Single.set(moment, zero);
-    let (strides, rest) = if BACK {
-        (order.as_rchunks::<STRIDE>().1, order.as_rchunks::<STRIDE>().0)
-    } else {
-        order.as_chunks()
-    };
-    for index in 0..strides.len() {
-        let states = &strides[if BACK { strides.len() - 1 - index } else { index }];
-        if stride::<T, BACK>(states, left, moment, zero, spare.lend(), &weigh) {
+    let mut order = order;
+    loop {
+        let leg;
+        (leg, order) = take::<_, BACK>(order, LEG);
+        Single.set(leg_left, left);
+        Single.set(leg_mass, zero);
+        Single.set(leg_moment, zero);
+        let (mut rest, mut done) = (leg, false);
+        while !done && rest.len() >= STRIDE {
+            let states;
+            (states, rest) = take::<_, BACK>(rest, STRIDE);
+            done = stride::<T, BACK>(
+                &states[..STRIDE],
+                [leg_left, leg_mass, leg_moment],
+                zero,
+                spare.lend(),
+                &weigh,
+            );
+        }
+        done = done
+            || stride::<T, BACK>(
+                rest,
+                [leg_left, leg_mass, leg_moment],
+                zero,
+                spare.lend(),
+                &weigh,
+            );
+        Single.add(moment, leg_moment);
+        if done {
             return true;
         }
+        Single.sub(left, leg_mass);
+        if order.is_empty() {
+            return false;
+        }
     }
-    stride::<T, BACK>(rest, left, moment, zero, spare, &weigh)
+}
+
+/// Up to `count` items from the front, or with `BACK` from the back, and the rest.
+#[inline(always)]
+fn take<X, const BACK: bool>(items: &[X], count: usize) -> (&[X], &[X]) {
+    let at = if BACK { items.len().saturating_sub(count) } else { items.len().min(count) };
+    let (front, back) = items.split_at(at);
+    if BACK { (back, front) } else { (front, back) }
 }
 
 #[inline(always)]
 fn stride<T: Scalar, const BACK: bool>(
     states: &[Ranked<T>],
-    left: &mut [T; 1],
-    moment: &mut [T; 1],
+    [left, walked, moment]: [&mut [T; 1]; 3],
     zero: &[T; 1],
     mut spare: Spare<'_, T>,
     weigh: &impl Fn(usize, &mut [T; 1]),
@@ -128,6 +163,7 @@ fn stride<T: Scalar, const BACK: bool>(
         Single.add(mass, weight);
     }
     Single.add(moment, sum);
+    Single.add(walked, mass);
     Single.sub(left, mass);
     Single.le(left, zero)
 }
