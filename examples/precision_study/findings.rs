@@ -1,6 +1,8 @@
 //! Running the study.
 
-use evi::{Agreement, Model, Outcome, Precision, Rational, Scalar, Set, Settings, Study, Trial};
+use evi::{
+    Agreement, Model, Outcome, Precision, Rational, Scalar, Set, Settings, SolveError, Study, Trial,
+};
 use rayon::prelude::*;
 
 use crate::common::{Result, progress};
@@ -39,10 +41,18 @@ impl Findings {
         epsilon: &Rational,
         precisions: &[Precision],
     ) -> Result<Self> {
-        let settings =
+        let mut settings =
             Settings::new(epsilon.clone()).set(if model.has_bounds() { Set::Box } else { Set::L1 });
         let bar = progress((2 + BITS.len() * (1 + DECADES.len())) as u64)?;
         bar.tick();
+        // Hundreds of runs follow, so a model that does not settle gets a short cap.
+        if let Ok(double) = model.convert::<f64>()
+            && let Err(SolveError::Unconverged(last)) =
+                evi::solve(&double, &settings.clone().max_iterations(1_000_000))
+            && last.outcome() == Outcome::IterationLimit
+        {
+            settings = settings.max_iterations(2000);
+        }
         let study = Study::new(model, &settings, precisions)?;
         let trials = precisions.iter().copied().zip(study.trials()).collect();
         bar.inc(1);
