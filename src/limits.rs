@@ -37,7 +37,7 @@ pub const WORK: u64 = 1_000_000_000_000;
 
 /// Work in each stage of the certified solver after the first: about a minute. An exact sweep
 /// counts as its transitions times the 64-bit words in its numbers plus 32.
-pub const CERTIFIED_WORK: u64 = 20_000_000_000;
+pub const CERTIFIED_WORK: u64 = 5_000_000_000;
 
 /// States in policy iteration and policy evaluation, which hold a square matrix.
 pub const LINEAR_STATES: usize = 2_500;

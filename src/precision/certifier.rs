@@ -19,7 +19,7 @@ use crate::solve::{Settings, Solution, SolveError, Solver};
 const WIDER: u32 = 256;
 
 /// The work of a transition at that precision, in the units of [`limits::CERTIFIED_WORK`].
-const WIDER_WORK: u64 = 64;
+const WIDER_WORK: u64 = 32;
 
 /// What settled a certified answer.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

@@ -19,7 +19,7 @@ use crate::solve::{Settings, Solution, SolveError, solve};
 use crate::{limits, reference};
 
 /// The most work for an exact reference run: a few seconds.
-const EXACT_WORK: u64 = 1_000_000_000;
+const EXACT_WORK: u64 = 400_000_000;
 
 /// The cap on a study's runs, unless the settings have one. A trial keeps every span.
 const SWEEPS: u64 = 1_000_000;
