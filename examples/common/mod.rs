@@ -5,7 +5,9 @@ use std::path::Path;
 
 use evi::{Model, Rational};
 use indicatif::{ProgressBar, ProgressStyle};
+use plotters::chart::MeshStyle;
 use plotters::coord::Shift;
+use plotters::coord::ranged1d::ValueFormatter;
 use plotters::prelude::*;
 
 pub(crate) type Result<T> = std::result::Result<T, Box<dyn std::error::Error + Send + Sync>>;
@@ -54,6 +56,20 @@ pub(crate) fn frame<'a, 'b, 'c>(
         .x_label_area_size(52)
         .y_label_area_size(80);
     builder
+}
+
+/// A line chart's axes and main grid lines, ready for their labels.
+pub(crate) fn axes<'a, 'b, 'c, X, Y>(
+    chart: &'c mut ChartContext<'a, SVGBackend<'b>, Cartesian2d<X, Y>>,
+) -> MeshStyle<'a, 'c, X, Y, SVGBackend<'b>>
+where
+    X: Ranged + ValueFormatter<X::ValueType>,
+    Y: Ranged + ValueFormatter<Y::ValueType>,
+{
+    let mut mesh = chart.configure_mesh();
+    // Asking for no light lines hangs plotters on an integer axis, so they are hidden instead.
+    mesh.max_light_lines(1).light_line_style(TRANSPARENT).label_style(FONT);
+    mesh
 }
 
 /// Draws a legend in that room, where it hides nothing: a name beside a sample of each line.

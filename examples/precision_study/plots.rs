@@ -9,7 +9,7 @@ use plotters::prelude::*;
 use plotters::series::DashedLineSeries;
 use plotters::style::text_anchor::{HPos, Pos, VPos};
 
-use crate::common::{COLOURS, FONT, Result, TITLE_FONT, frame, legend};
+use crate::common::{COLOURS, FONT, Result, TITLE_FONT, axes, frame, legend};
 use crate::findings::{BITS, DECADES, Findings, LITERAL_STATES};
 
 const GREY: RGBColor = RGBColor(110, 110, 110);
@@ -43,11 +43,7 @@ pub(crate) fn spans(findings: &Findings, path: &Path) -> Result<()> {
     let last = findings.completed().map(|trial| trial.iterations).fold(5, u64::max);
     let mut chart = frame(&area, &format!("The span at each sweep: {}", findings.name))
         .build_cartesian_2d(0..last + last / 30, range)?;
-    chart
-        .configure_mesh()
-        .max_light_lines(1)
-        .light_line_style(TRANSPARENT)
-        .label_style(FONT)
+    axes(&mut chart)
         .y_label_formatter(&power)
         .x_desc("sweep i")
         .y_desc("span of u(i) - u(i-1)")
@@ -100,11 +96,7 @@ pub(crate) fn gain_error(findings: &Findings, path: &Path) -> Result<()> {
     let floor = [(BITS[BITS.len() - 1], range.start), (BITS[0], range.start)];
     let mut chart = frame(&area, &format!("Gain error against precision: {}", findings.name))
         .build_cartesian_2d(5..67_u32, range)?;
-    chart
-        .configure_mesh()
-        .max_light_lines(1)
-        .light_line_style(TRANSPARENT)
-        .label_style(FONT)
+    axes(&mut chart)
         .y_label_formatter(&power)
         .x_desc("significant bits")
         .y_desc("distance from the middle of the gain interval")

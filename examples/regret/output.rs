@@ -6,7 +6,7 @@ use std::path::Path;
 use plotters::prelude::*;
 use serde_json::{Value, json};
 
-use crate::common::{COLOURS, FONT, Result, frame, legend};
+use crate::common::{COLOURS, Result, axes, frame, legend};
 use crate::experiment::{Curves, Experiment};
 
 pub(crate) fn json(agents: &[Curves]) -> Value {
@@ -73,11 +73,7 @@ pub(crate) fn plot(
         frame(&area, &title).build_cartesian_2d(0..times[times.len() - 1], low..high * 1.05)?;
     let whole =
         |regret: &f64| if high < 10.0 { format!("{regret:.1}") } else { format!("{regret:.0}") };
-    chart
-        .configure_mesh()
-        .max_light_lines(1)
-        .light_line_style(TRANSPARENT)
-        .label_style(FONT)
+    axes(&mut chart)
         .x_labels(6)
         .y_label_formatter(&whole)
         .x_desc("steps")
