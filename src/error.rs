@@ -30,7 +30,9 @@ pub enum Error {
     #[error(transparent)]
     Input(#[from] Fault),
     /// A state has no action.
-    #[error("state {state} has no action{}", numbering_hint(*.state))]
+    #[error(
+        "state {state} has no action; if nothing follows it, give it one that stays there and pays 0"
+    )]
     NoAction { state: usize },
     /// A tie order is not a permutation.
     #[error("the {what} order {problem} {what} {item}")]
@@ -51,8 +53,8 @@ pub enum Error {
     #[error("the optimal gain differs between states: {} from state {} but {} from state {}", .gains[0], .states[0], .gains[1], .states[1])]
     UnequalGains { states: [usize; 2], gains: [String; 2] },
     /// A run ended without converging. [`SolveError`](crate::SolveError) has the last iterate.
-    #[error("no convergence after {iterations} iterations: {outcome}")]
-    Unconverged { outcome: Outcome, iterations: u64 },
+    #[error("no convergence after {iterations} iterations: {explanation}")]
+    Unconverged { outcome: Outcome, iterations: u64, explanation: String },
     /// The certified solver ran out of budget.
     #[error("the certified solver could not decide {0} within its budget")]
     Undecided(Doubt),
@@ -61,9 +63,34 @@ pub enum Error {
     Io(#[from] std::io::Error),
 }
 
-fn numbering_hint(state: usize) -> &'static str {
-    if state == 0 { "; states count from 0, so if yours count from 1, subtract 1" } else { "" }
+impl Error {
+    /// The same error with states numbered as in a file that counts them from `first_state`.
+    /// Errors from reading a file have its numbers already.
+    ///
+    /// ```
+    /// let error = evi::ModelBuilder::<f64>::new(1)?.build().unwrap_err();
+    /// assert!(error.counted_from(1).to_string().starts_with("state 1 has no action"));
+    /// # Ok::<(), evi::Error>(())
+    /// ```
+    #[must_use]
+    pub fn counted_from(mut self, first_state: usize) -> Self {
+        let states = match &mut self {
+            Self::UnequalGains { states, .. } => &mut states[..],
+            Self::Pair { state, .. }
+            | Self::NoAction { state }
+            | Self::Order { what: "state", item: state, .. }
+            | Self::Undecided(Doubt::Action { state } | Doubt::Row { state }) => {
+                std::slice::from_mut(state)
+            }
+            _ => &mut [],
+        };
+        states.iter_mut().for_each(|state| *state = state.wrapping_add(first_state));
+        self
+    }
 }
+
+/// The remedy for the ways in which other tools mark an action as not allowed.
+pub(crate) const LEAVE_OUT: &str = "if the action is not allowed in this state, leave the pair out";
 
 /// What is wrong with a number, a row or a shape.
 ///
@@ -85,11 +112,11 @@ pub enum Fault {
     #[error("{found} {what} is more than the limit of {limit}")]
     Limit { what: &'static str, found: u64, limit: u64 },
     /// A row is not a probability distribution.
-    #[error("the probabilities sum to {sum}, not 1")]
+    #[error("the probabilities sum to {sum}, not 1{}", if .sum == "0" { format!("; {LEAVE_OUT}") } else { String::new() })]
     RowSum { sum: String },
-    /// A row lists a successor twice.
-    #[error("the transition to state {next} is given twice")]
-    RepeatedTransition { next: usize },
+    /// A number carries a derivative that no result could follow.
+    #[error("{what} carries a derivative, but {reason}")]
+    Derivative { what: &'static str, reason: &'static str },
     /// A pair is given twice.
     #[error("the pair is given twice")]
     RepeatedPair,
@@ -99,6 +126,9 @@ pub enum Fault {
     /// Some pairs of a model have bounds per entry and some do not.
     #[error("either every pair has bounds per entry or none does")]
     MixedBounds,
+    /// The memory for a result cannot be had.
+    #[error("{what} need {bytes} bytes, which are not available")]
+    Memory { what: &'static str, bytes: u64 },
 }
 
 impl Fault {
@@ -150,6 +180,8 @@ pub enum Outcome {
     PrecisionLimit,
     /// The iterates repeat with a span that rounding does not explain.
     Cycle,
+    /// The optimal gain differs between states by epsilon or more, so the test can never pass.
+    UnequalGains,
     /// The cap on iterations was reached.
     IterationLimit,
     /// The span of the iterate left the range of the type.
@@ -166,6 +198,7 @@ impl Outcome {
             Self::Converged => "converged",
             Self::PrecisionLimit => "precision_limit",
             Self::Cycle => "cycle",
+            Self::UnequalGains => "unequal_gains",
             Self::IterationLimit => "iteration_limit",
             Self::Overflow => "overflow",
             Self::Stopped => "stopped",
@@ -177,19 +210,11 @@ impl fmt::Display for Outcome {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(match self {
             Self::Converged => "converged",
-            Self::PrecisionLimit => {
-                "the precision limit was reached; use more bits or a larger epsilon"
-            }
-            Self::Cycle => {
-                "the iterates cycle; the aperiodicity transform or a positive radius ends that"
-            }
-            Self::IterationLimit => {
-                "the iteration limit was reached; policy iteration answers slowly mixing models, \
-                 and says when the gain differs between states"
-            }
-            Self::Overflow => {
-                "the values overflow the scalar type; rescale the rewards or use a wider one"
-            }
+            Self::PrecisionLimit => "the precision limit was reached",
+            Self::Cycle => "the iterates cycle",
+            Self::UnequalGains => "the optimal gain differs between states",
+            Self::IterationLimit => "the iteration limit was reached",
+            Self::Overflow => "the values overflow the scalar type",
             Self::Stopped => "the caller stopped the run",
         })
     }
@@ -244,14 +269,27 @@ pub(crate) fn check_vector<T: Scalar>(
 }
 
 pub(crate) fn check_format(format: Format) -> Result<(), Fault> {
-    match format.bits() {
-        Some(bits) if !(2..=limits::PRECISION).contains(&bits) => Err(Fault::value(
-            "the precision",
-            bits,
-            format_args!("from 2 to {} bits", limits::PRECISION),
-        )),
-        _ => Ok(()),
+    let Format::Float { bits, max_exponent, .. } = format else { return Ok(()) };
+    if format == Format::FIXED_POINT {
+        Err(Fault::value("the scalar type", "fixed-point", "floating-point or exact"))
+    } else if !(2..=limits::PRECISION).contains(&bits) {
+        let expected = format_args!("from 2 to {} bits", limits::PRECISION);
+        Err(Fault::value("the precision", bits, expected))
+    } else if max_exponent < libm::ilogb(limits::RADIUS) {
+        let expected = format_args!("large enough for {}", limits::RADIUS);
+        Err(Fault::value("the scalar's greatest exponent", max_exponent, expected))
+    } else {
+        Ok(())
     }
+}
+
+/// Checks a reward as [`check_number`] does, with the remedy for minus infinity.
+#[inline]
+pub(crate) fn check_reward<T: Scalar>(reward: &T, precision: T::Precision) -> Result<(), Fault> {
+    if !reward.is_finite() && reward.to_f64() < 0.0 {
+        return Err(Fault::value("the reward", "-inf", format_args!("finite; {LEAVE_OUT}")));
+    }
+    check_number("the reward", reward, precision)
 }
 
 pub(crate) fn check_shape(what: &'static str, expected: usize, found: usize) -> Result<(), Fault> {

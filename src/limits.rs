@@ -16,6 +16,9 @@ pub const PAIRS: usize = 250_000_000;
 /// Transitions in a generated model, and actions in all the stages of a finite-horizon policy.
 pub const ENTRIES: usize = 1_000_000_000;
 
+/// Transitions that one row may list beyond one for each state. Repeats add up.
+pub const REPEATS: usize = 1 << 22;
+
 /// Significant bits of a floating-point scalar. The least is 2.
 pub const PRECISION: u32 = 65_536;
 
@@ -32,7 +35,8 @@ pub const NUMBER_BITS: u64 = 1 << 21;
 /// set the whole simplex at any permitted precision.
 pub const RADIUS: f64 = 49_152.0;
 
-/// Total work under the default iteration cap. A sweep counts as its transitions plus 1,024.
+/// Total work under the default iteration cap: a minute on a small model, and some minutes on a
+/// large one. The unit is a transition of an L1 ball in `f64`; other scalars and sets count more.
 pub const WORK: u64 = 1_000_000_000_000;
 
 /// Work in each stage of the certified solver after the first: about a minute. An exact sweep

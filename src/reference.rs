@@ -86,11 +86,13 @@ pub struct Step<T: Scalar> {
 /// Computes u_i from u_{i-1}.
 ///
 /// # Errors
-/// Unless there is one finite value for each state, and at most 10,000 states.
+/// Unless there is one finite value for each state, and the model has at most 10,000 states, L1
+/// balls and one reward for each pair that nature can move.
 pub fn backup<T: Scalar>(model: &Model<T>, u: &[T]) -> Result<Step<T>> {
     let (states, zero) = (model.state_count(), model.zero());
     check_limit("states in the reference", states, MOST_STATES)?;
     check_vector(u, states, model.precision())?;
+    crate::Settings::new(1.0).require_specification("the reference", model)?;
     let ranking = Ranking::new(u, &model.state_rank);
     let (mut next, mut policy, mut rows) = (Vec::new(), Vec::new(), Vec::new());
     for state in 0..states {

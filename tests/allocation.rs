@@ -47,6 +47,17 @@ fn main() {
         assert!(held <= most * states * actions * successors, "{held} bytes for {states} states");
     }
 
+    // A pair takes 50 bytes at most beside its transitions, however the actions are spread.
+    let (_, held) = bytes(|| {
+        let (model, mut solver) = (
+            standard::garnet(1, 100_000, 1, 0.0..=0.2, 1).unwrap(),
+            Solver::new(&Settings::new(0.01)),
+        );
+        solver.solve(&model).unwrap();
+        (model, solver)
+    });
+    assert!(held <= (50 + 12) * 100_000, "{held} bytes for one state");
+
     let (asked, _) = bytes(|| {
         Confidence::new(Rule::Ucrl2, 0.05)
             .unwrap()

@@ -6,7 +6,7 @@ use evi::{ConfidenceSet, Model, Nature, Precision, Rational, Result, Set, Settin
 
 use crate::models::{EPSILON, dense, river, sparse};
 use crate::textbook::Table;
-use crate::timing::{heading, keep, must, pool, race, shown, time};
+use crate::timing::{heading, keep, must, race, shown, time};
 
 /// Names with times, for a dense model of `side` states and a sparse one of `states`.
 fn model_operations(side: usize, states: usize) -> Result<Vec<(&'static str, f64)>> {
@@ -98,16 +98,9 @@ pub(crate) fn at_two_sizes() -> Result<()> {
     ] {
         let mut file = Vec::new();
         model.write_csv(&mut file)?;
-        for threads in [1, 2] {
-            let seconds =
-                pool(threads).install(|| time(|| must(Model::<f64>::read_csv(file.as_slice()))));
-            let rate = model.transition_count() as f64 / seconds / 1e6;
-            println!(
-                "| `read_csv`, {name}, {} | {} | {rate:.1} million lines a second |",
-                ["one thread", "two threads"][threads - 1],
-                shown(seconds)
-            );
-        }
+        let seconds = time(|| must(Model::<f64>::read_csv(file.as_slice())));
+        let rate = model.transition_count() as f64 / seconds / 1e6;
+        println!("| `read_csv`, {name} | {} | {rate:.1} million lines a second |", shown(seconds));
     }
 
     heading("Other operations", &["Operation", "Usual size", "Ten times that", "Growth"]);

@@ -14,12 +14,13 @@ mod timing;
 
 type Table = fn() -> evi::Result<()>;
 
-const TABLES: [(&str, Table); 10] = [
+const TABLES: [(&str, Table); 11] = [
     ("solves", solves::against_textbook),
     ("limits", solves::against_memory),
     ("threads", solves::threads),
     ("scalars", scalars::against_reference),
     ("sets", sets::against_straightforward),
+    ("rewards", sets::transition_rewards),
     ("certified", methods::certified),
     ("policy", methods::policy_iteration),
     ("exact-gain", methods::exact_gain),

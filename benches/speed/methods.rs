@@ -8,7 +8,7 @@ use crate::timing::{heading, must, race, shown, time};
 pub(crate) fn certified() -> Result<()> {
     heading(
         "The certified solver",
-        &["Model", "Settled by", "f64", "Certified", "Ratio", "Preparing the model"],
+        &["Model", "Settled by", "f64", "`certify`", "Ratio", "Once prepared", "Ratio"],
     );
     let models = [
         ("Dense 200x8", dense(200, 8)?.convert()?),
@@ -26,10 +26,12 @@ pub(crate) fn certified() -> Result<()> {
         let settlement = certifier.solve(&settings)?.settlement();
         let [plain, sure] =
             race([&mut || must(solver.solve(&double)), &mut || must(certifier.solve(&settings))]);
-        let preparing = shown(time(|| Certifier::new(model)));
+        let whole = time(|| must(evi::certify(model, &settings)));
         println!(
-            "| {name} | {settlement} | {} | {} | {:.1} | {preparing} |",
+            "| {name} | {settlement} | {} | {} | {:.1} | {} | {:.1} |",
             shown(plain),
+            shown(whole),
+            whole / plain,
             shown(sure),
             sure / plain
         );

@@ -1,6 +1,6 @@
 //! The other confidence sets.
 
-use evi::{Result, Set, Settings, Solver};
+use evi::{Model, ModelBuilder, Result, Set, Settings, Solver};
 
 use crate::models::{EPSILON, dense, sparse};
 use crate::straightforward;
@@ -45,6 +45,48 @@ pub(crate) fn against_straightforward() -> Result<()> {
                 shown(theirs),
                 shown(ours),
                 theirs / ours
+            );
+        }
+    }
+    Ok(())
+}
+
+/// The same model, with each transition's reward within 0.1 of its pair's.
+fn with_transition_rewards(model: &Model<f64>) -> Result<Model<f64>> {
+    let mut builder = ModelBuilder::new(model.state_count())?;
+    for pair in (0..model.state_count()).flat_map(|state| model.pairs(state)) {
+        let reward =
+            |next: usize| pair.reward() + ((next * 7 + pair.state()) % 21) as f64 / 100.0 - 0.1;
+        let row = pair.transitions().map(|(next, p)| (next, *p, reward(next)));
+        builder.pair_with_rewards(pair.state(), pair.action(), *pair.radius(), row)?;
+    }
+    builder.build()
+}
+
+pub(crate) fn transition_rewards() -> Result<()> {
+    heading(
+        "Rewards per transition",
+        &["Model", "Set", "A sweep, per pair", "Per transition", "Ratio"],
+    );
+    for (name, model) in [("Dense 300x4", dense(300, 4)?), ("2,000 x 4 x 8", sparse(2000, 4, 8)?)] {
+        let varied = with_transition_rewards(&model)?;
+        let averaged = varied.clone().with_mean_rewards()?;
+        for set in [Set::L1, Set::L1Support, Set::Box, Set::Kl] {
+            let [mut by_pair, mut by_transition] =
+                [(); 2].map(|()| Solver::new(&Settings::new(EPSILON).set(set)));
+            let sweeps = [
+                by_pair.solve(&averaged)?.iterations(),
+                by_transition.solve(&varied)?.iterations(),
+            ];
+            let times = race([&mut || must(by_pair.solve(&averaged)), &mut || {
+                must(by_transition.solve(&varied))
+            }]);
+            let [plain, varied] = [0, 1].map(|at| times[at] / sweeps[at] as f64);
+            println!(
+                "| {name} | {set:?} | {} | {} | {:.1} |",
+                shown(plain),
+                shown(varied),
+                varied / plain
             );
         }
     }

@@ -1,6 +1,9 @@
 //! What the examples that draw share.
 
+mod output;
+
 use std::fs::File;
+use std::io::Write;
 use std::path::Path;
 
 use evi::{Model, Rational};
@@ -10,7 +13,7 @@ use plotters::coord::Shift;
 use plotters::coord::ranged1d::ValueFormatter;
 use plotters::prelude::*;
 
-pub(crate) type Result<T> = std::result::Result<T, Box<dyn std::error::Error + Send + Sync>>;
+pub(crate) use output::Result;
 
 /// Okabe and Ito's palette, which colour-blind readers can tell apart.
 pub(crate) const COLOURS: [RGBColor; 7] = [
@@ -25,7 +28,7 @@ pub(crate) const COLOURS: [RGBColor; 7] = [
 
 const LEGEND_WIDTH: i32 = 210;
 
-type Area<'a> = DrawingArea<SVGBackend<'a>, Shift>;
+pub(crate) type Area<'a> = DrawingArea<SVGBackend<'a>, Shift>;
 
 pub(crate) const FONT: (&str, u32) = ("sans-serif", 18);
 pub(crate) const TITLE_FONT: (&str, u32) = ("sans-serif", 23);
@@ -82,16 +85,31 @@ pub(crate) fn legend(area: &Area<'_>, lines: &[(String, ShapeStyle)]) -> Result<
     Ok(())
 }
 
+/// Writes a file, or says which one could not be written.
+pub(crate) fn save(path: &Path, text: &str) -> Result<()> {
+    Ok(std::fs::write(path, text).map_err(|error| format!("{}: {error}", path.display()))?)
+}
+
+/// Draws a plot on white, and saves it. The backend's own writing drops errors.
+pub(crate) fn save_plot(
+    path: &Path,
+    size: (u32, u32),
+    draw: impl FnOnce(&Area<'_>) -> Result<()>,
+) -> Result<()> {
+    let mut svg = String::new();
+    let area = SVGBackend::with_string(&mut svg, size).into_drawing_area();
+    area.fill(&WHITE)?;
+    draw(&area)?;
+    area.present()?;
+    drop(area);
+    save(path, &svg)
+}
+
 /// Prints the text of a run, or its error with exit code 2.
 pub(crate) fn finish(result: Result<String>) -> std::process::ExitCode {
-    use std::io::Write;
-    match result {
-        // A reader that has closed the pipe wants no more.
-        Ok(text) => drop(writeln!(std::io::stdout(), "{text}")),
-        Err(error) => {
-            eprintln!("error: {error}");
-            return 2.into();
-        }
-    }
-    0.into()
+    output::exit(
+        result
+            .and_then(|text| output::print(|out| out.write_all(text.as_bytes())))
+            .map(|()| 0.into()),
+    )
 }

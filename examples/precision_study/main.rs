@@ -38,6 +38,9 @@ struct Arguments {
     /// Replace every radius
     #[arg(long, value_name = "B")]
     radius: Option<Rational>,
+    /// Give each pair its mean reward, wherever nature moves the row
+    #[arg(long)]
+    mean_rewards: bool,
     /// Where the CSV files and plots go
     #[arg(long, visible_alias = "out", default_value = "study")]
     folder: PathBuf,
@@ -59,15 +62,21 @@ fn run(arguments: &Arguments) -> Result<String> {
         ),
     };
     if let Some(radius) = &arguments.radius {
-        model = model.with_radius(radius.clone())?;
+        let first = model.first_state();
+        model = model.with_radius(radius.clone()).map_err(|error| error.counted_from(first))?;
+    }
+    if arguments.mean_rewards {
+        model = model.with_mean_rewards()?;
     }
     let folder = &arguments.folder;
     let findings = Findings::gather(name, &model, &arguments.epsilon, &arguments.precisions)?;
     std::fs::create_dir_all(folder).map_err(|error| format!("{}: {error}", folder.display()))?;
     text::write_tables(&findings, folder)?;
-    plots::spans(&findings, &folder.join("spans.svg"))?;
-    plots::gain_error(&findings, &folder.join("gain_error.svg"))?;
-    plots::maps(&findings, &folder.join("maps.svg"))?;
+    common::save_plot(&folder.join("spans.svg"), (960, 540), |area| plots::spans(&findings, area))?;
+    common::save_plot(&folder.join("gain_error.svg"), (960, 540), |area| {
+        plots::gain_error(&findings, area)
+    })?;
+    common::save_plot(&folder.join("maps.svg"), (1200, 520), |area| plots::maps(&findings, area))?;
     Ok(format!("{}\nCSV files and plots are in {}", text::summary(&findings)?, folder.display()))
 }
 

@@ -1,7 +1,6 @@
 //! The three plots. Logarithmic axes are drawn as exponents, which cannot overflow.
 
 use std::ops::Range;
-use std::path::Path;
 
 use evi::{Agreement, Trial};
 
@@ -9,7 +8,7 @@ use plotters::prelude::*;
 use plotters::series::DashedLineSeries;
 use plotters::style::text_anchor::{HPos, Pos, VPos};
 
-use crate::common::{COLOURS, FONT, Result, TITLE_FONT, axes, frame, legend};
+use crate::common::{Area, COLOURS, FONT, Result, TITLE_FONT, axes, frame, legend};
 use crate::findings::{BITS, DECADES, Findings, LITERAL_STATES};
 
 const GREY: RGBColor = RGBColor(110, 110, 110);
@@ -31,9 +30,7 @@ fn power(exponent: &f64) -> String {
     if exponent.fract() == 0.0 { format!("1e{exponent:.0}") } else { String::new() }
 }
 
-pub(crate) fn spans(findings: &Findings, path: &Path) -> Result<()> {
-    let area = SVGBackend::new(path, (960, 540)).into_drawing_area();
-    area.fill(&WHITE)?;
+pub(crate) fn spans(findings: &Findings, area: &Area<'_>) -> Result<()> {
     let (range, place) = decades(
         &mut findings
             .completed()
@@ -41,7 +38,7 @@ pub(crate) fn spans(findings: &Findings, path: &Path) -> Result<()> {
             .chain([findings.epsilon]),
     );
     let last = findings.completed().map(|trial| trial.iterations).fold(5, u64::max);
-    let mut chart = frame(&area, &format!("The span at each sweep: {}", findings.name))
+    let mut chart = frame(area, &format!("The span at each sweep: {}", findings.name))
         .build_cartesian_2d(0..last + last / 30, range)?;
     axes(&mut chart)
         .y_label_formatter(&power)
@@ -71,13 +68,11 @@ pub(crate) fn spans(findings: &Findings, path: &Path) -> Result<()> {
         chart.draw_series(DashedLineSeries::new(bound, 6, 4, GREY.stroke_width(2)))?;
         lines.push(("(1 - eta)^i, dashed".into(), GREY.stroke_width(2)));
     }
-    legend(&area, &lines)?;
-    Ok(area.present()?)
+    legend(area, &lines)?;
+    Ok(())
 }
 
-pub(crate) fn gain_error(findings: &Findings, path: &Path) -> Result<()> {
-    let area = SVGBackend::new(path, (960, 540)).into_drawing_area();
-    area.fill(&WHITE)?;
+pub(crate) fn gain_error(findings: &Findings, area: &Area<'_>) -> Result<()> {
     let series = |number: fn(&Trial) -> Option<f64>| -> Vec<(u32, f64)> {
         findings
             .ladder
@@ -94,7 +89,7 @@ pub(crate) fn gain_error(findings: &Findings, path: &Path) -> Result<()> {
     let [errors, radii] = [errors, radii]
         .map(|points| points.into_iter().map(|(bits, x)| (bits, place(x))).collect::<Vec<_>>());
     let floor = [(BITS[BITS.len() - 1], range.start), (BITS[0], range.start)];
-    let mut chart = frame(&area, &format!("Gain error against precision: {}", findings.name))
+    let mut chart = frame(area, &format!("Gain error against precision: {}", findings.name))
         .build_cartesian_2d(5..67_u32, range)?;
     axes(&mut chart)
         .y_label_formatter(&power)
@@ -111,31 +106,33 @@ pub(crate) fn gain_error(findings: &Findings, path: &Path) -> Result<()> {
     chart.draw_series(LineSeries::new(level, BLACK.stroke_width(1)))?;
     let lines = [
         ("guaranteed interval", shade.stroke_width(14)),
-        ("gain error", COLOURS[4].stroke_width(2)),
+        (
+            if findings.true_gain.is_some() { "gain error" } else { "gain error: not known" },
+            COLOURS[4].stroke_width(2),
+        ),
         ("epsilon", BLACK.stroke_width(1)),
     ];
-    legend(&area, &lines.map(|(name, style)| (name.into(), style)))?;
-    Ok(area.present()?)
+    legend(area, &lines.map(|(name, style)| (name.into(), style)))?;
+    Ok(())
 }
 
 /// A colour, a mark for readers without colour, and a name.
-const KINDS: [(Agreement, RGBColor, &str, &str); 4] = [
+const KINDS: [(Agreement, RGBColor, &str, &str); 5] = [
     (Agreement::Same, COLOURS[1], "=", "same as the reference"),
     (Agreement::Differs, RGBColor(240, 228, 66), "d", "converged, but differs"),
     (Agreement::Unconverged, RGBColor(222, 222, 222), "-", "precision limit, or no stop"),
+    (Agreement::Capped, RGBColor(245, 245, 245), "?", "met the cap"),
     (Agreement::FalseStop, COLOURS[4], "X", "false stop"),
 ];
 
-pub(crate) fn maps(findings: &Findings, path: &Path) -> Result<()> {
-    let area = SVGBackend::new(path, (1200, 520)).into_drawing_area();
-    area.fill(&WHITE)?;
+pub(crate) fn maps(findings: &Findings, area: &Area<'_>) -> Result<()> {
     let title =
         format!("Which precision is enough: {}", findings.name.replace(char::is_control, " "));
     let (panels, key) = area.titled(&title, TITLE_FONT)?.split_vertically(440);
     let centred = TextStyle::from(FONT).pos(Pos::new(HPos::Center, VPos::Center));
     let drawn = findings.map[0][0].1.is_some();
     let missing =
-        format!("The literal iteration needs L1 balls and at most {LITERAL_STATES} states");
+        format!("The literal iteration needs plain L1 balls and at most {LITERAL_STATES} states");
     for (panel, (title, literal)) in panels
         .split_evenly((1, 2))
         .iter()
@@ -185,10 +182,10 @@ pub(crate) fn maps(findings: &Findings, path: &Path) -> Result<()> {
             )])?;
         }
     }
-    for ((_, colour, mark, name), x) in KINDS.iter().zip((110..).step_by(270)) {
+    for ((_, colour, mark, name), x) in KINDS.iter().zip([60, 310, 560, 850, 1010]) {
         key.draw(&Rectangle::new([(x, 6), (x + 28, 34)], colour.filled()))?;
         key.draw(&Text::new(*mark, (x + 14, 20), &centred))?;
         key.draw(&Text::new(*name, (x + 36, 20), centred.pos(Pos::new(HPos::Left, VPos::Center))))?;
     }
-    Ok(area.present()?)
+    Ok(())
 }

@@ -5,8 +5,8 @@ use std::path::Path;
 
 use evi::{Agreement, Cause, Outcome, Trial};
 
-use crate::common::Result;
-use crate::findings::{BITS, DECADES, Findings};
+use crate::common::{Result, save};
+use crate::findings::{BITS, DECADES, Findings, SHORT_CAP};
 
 fn short(number: impl Into<Option<f64>>) -> String {
     number.into().map_or("-".into(), |number| {
@@ -31,14 +31,17 @@ fn differences(trial: &Trial) -> String {
 }
 
 pub(crate) fn summary(findings: &Findings) -> Result<String> {
-    let Findings {
-        name, states, pairs, epsilon, reference: (precision, outcome, iterations), ..
-    } = findings;
+    let Findings { name, states, pairs, epsilon, reference: (precision, reference), .. } = findings;
     let mut text = format!("{name}: {states} states, {pairs} pairs, epsilon {epsilon:e}\n");
     let gain = findings
         .true_gain
         .map_or(String::new(), |gain| format!("; the optimal gain is {gain:.12}"));
-    writeln!(text, "Reference: {precision}, {} at sweep {iterations}{gain}\n", outcome.name())?;
+    writeln!(
+        text,
+        "Reference: {precision}, {} at sweep {}{gain}\n",
+        reference.outcome().name(),
+        reference.iterations()
+    )?;
 
     let mut rows = vec![
         [
@@ -85,13 +88,19 @@ pub(crate) fn summary(findings: &Findings) -> Result<String> {
 
 fn verdict(findings: &Findings) -> Result<String> {
     let mut text = String::from("Verdict\n");
-    if findings.reference.1 != Outcome::Converged {
-        writeln!(text, "  The reference itself does not converge: {}.", findings.reference.1)?;
+    let outcome = findings.reference.1.outcome();
+    if outcome != Outcome::Converged {
+        writeln!(
+            text,
+            "  The reference itself does not converge: {outcome}. Precision is not the cause."
+        )?;
+        writeln!(text, "  The `solve` example says what would help.")?;
     }
     for (agreement, meaning) in [
         (Agreement::Same, "Same stopping index, policy and rows as the reference"),
         (Agreement::Differs, "Converged, but with other decisions"),
         (Agreement::Unconverged, "Did not converge, and said so"),
+        (Agreement::Capped, "Met the cap on sweeps"),
     ] {
         let names: Vec<_> = findings
             .completed()
@@ -102,11 +111,18 @@ fn verdict(findings: &Findings) -> Result<String> {
             writeln!(text, "  {meaning}: {}.", names.join(", "))?;
         }
     }
+    if outcome != Outcome::Converged {
+        return Ok(text);
+    }
     for (accepted, what) in [
         (&[Agreement::Same, Agreement::Differs][..], "converge"),
         (&[Agreement::Same], "decide as the reference does"),
     ] {
         match (findings.fewest.first(accepted), findings.fewest.safe_from(accepted)) {
+            _ if findings.fewest.agreements.last() == Some(&Agreement::Capped) => writeln!(
+                text,
+                "  The bits that it takes to {what} are not known: the search stops at {SHORT_CAP} sweeps."
+            )?,
             (None, _) => writeln!(text, "  No precision up to 64 bits is enough to {what}.")?,
             (Some(first), Some(safe)) if first == safe => {
                 writeln!(text, "  It takes {first} bits to {what}.")?
@@ -165,7 +181,7 @@ pub(crate) fn write_tables(findings: &Findings, folder: &Path) -> Result<()> {
                 differences,
                 "{},{},{:?},{:?},{:e}",
                 trial.precision,
-                difference.state,
+                difference.state + findings.first_state,
                 difference.decision,
                 difference.cause,
                 difference.gap
@@ -193,5 +209,5 @@ pub(crate) fn write_tables(findings: &Findings, folder: &Path) -> Result<()> {
         ("spans.csv", spans),
         ("map.csv", map),
     ];
-    Ok(files.iter().try_for_each(|(name, text)| std::fs::write(folder.join(name), text))?)
+    files.iter().try_for_each(|(name, text)| save(&folder.join(name), text))
 }

@@ -3,14 +3,24 @@
 use std::time::Instant;
 
 use evi::learn::{Agent, Confidence, Counts, Simulator};
-use evi::{Model, ModelBuilder, Rational, Scalar, Settings};
+use evi::{Error, Model, ModelBuilder, Outcome, Rational, Scalar, Settings, Solution, SolveError};
 use indicatif::ProgressBar;
 use rayon::prelude::*;
 
+use crate::Wide;
 use crate::common::Result;
 
 /// Points on each curve.
 const POINTS: u64 = 200;
+
+/// The error allowed in the optimal gain, as a share of the range of the rewards.
+const GAIN_ACCURACY: f64 = 1e-9;
+
+/// Above this many states, value iteration is tried before policy iteration.
+const MANY_STATES: usize = 1000;
+
+/// The bits for a model whose bias is too large for `f64` to give the gain.
+const WIDER: u32 = 256;
 
 #[derive(Debug)]
 pub(crate) struct Experiment {
@@ -33,28 +43,17 @@ pub(crate) struct Curves {
 
 impl Experiment {
     pub(crate) fn new(model: &Model<Rational>, steps: u64, seeds: u64) -> Result<Self> {
-        let (double, mut builder) =
-            (model.convert::<f64>()?, ModelBuilder::new(model.state_count())?);
-        let (mut least, mut greatest) = (0.0_f64, 1.0_f64);
-        for pair in (0..model.state_count()).flat_map(|state| double.pairs(state)) {
-            (least, greatest) = (least.min(*pair.reward()), greatest.max(*pair.reward()));
-            builder.pair(
-                pair.state(),
-                pair.action(),
-                *pair.reward(),
-                0.0,
-                pair.transitions().map(|(next, p)| (next, *p)),
-            )?;
+        if !model.has_centres() {
+            return Err("the environment has bounds but no probabilities to draw from".into());
         }
-        let (nominal, settings) = (builder.build()?, Settings::new(1e-9 * (greatest - least)));
-        let solution = match nominal.state_count() {
-            ..=1000 => evi::policy_iteration(&nominal, &settings),
-            _ => evi::solve(&nominal, &settings.aperiodicity(0.9)),
-        };
-        let solution =
-            solution.map_err(|error| format!("regret needs the optimal gain, but {error}"))?;
-        let gain =
-            solution.gain().map(|(low, high)| (low + high) / 2.0).ok_or("the gain overflows")?;
+        let nominal = model.convert::<f64>()?;
+        let pairs = (0..model.state_count()).flat_map(|state| nominal.pairs(state));
+        let rewards = pairs.flat_map(|pair| {
+            pair.transition_rewards().map(|(_, reward)| reward).chain([pair.reward()])
+        });
+        let (least, greatest) = rewards
+            .fold((0.0_f64, 1.0_f64), |(least, greatest), &r| (least.min(r), greatest.max(r)));
+        let gain = optimal_gain(model, GAIN_ACCURACY * (greatest - least))?;
         let mut times: Vec<u64> = (0..=POINTS).map(|point| steps * point / POINTS).collect();
         times.dedup();
         Ok(Self { counts: Counts::like(&nominal, least..=greatest)?, nominal, seeds, gain, times })
@@ -88,6 +87,41 @@ impl Experiment {
             .collect::<Result<_>>()?;
         Ok(Curves { name, regret, seconds: start.elapsed().as_secs_f64() })
     }
+}
+
+/// The optimal gain on a model's centres.
+fn optimal_gain(model: &Model<Rational>, epsilon: f64) -> Result<f64> {
+    let mut builder = ModelBuilder::new(model.state_count())?;
+    for pair in (0..model.state_count()).flat_map(|state| model.pairs(state)) {
+        let row = pair.transitions().map(|(next, p)| (next, p.clone()));
+        builder.pair(pair.state(), pair.action(), pair.reward().clone(), 0.into(), row)?;
+    }
+    let (nominal, settings) = (builder.build()?, Settings::new(epsilon));
+    let mut gain = match (nominal.state_count(), nominal.convert::<f64>()?) {
+        (..=MANY_STATES, double) => middle(evi::policy_iteration(&double, &settings)),
+        (_, double) => middle(evi::solve(&double, &settings.clone().aperiodicity(0.9))),
+    };
+    if let Err(Error::Unconverged {
+        outcome: Outcome::PrecisionLimit | Outcome::IterationLimit,
+        ..
+    }) = gain
+        && nominal.state_count() <= evi::limits::LINEAR_STATES
+    {
+        gain = middle(evi::policy_iteration(&nominal.convert_at::<Wide>(WIDER)?, &settings));
+    }
+    // The solver's remedies are settings that this example does not have.
+    gain.map_err(|error| match error.counted_from(model.first_state()) {
+        Error::Unconverged { outcome, .. } => {
+            format!("regret needs the optimal gain, but {outcome}").into()
+        }
+        error => format!("regret needs the optimal gain, but {error}").into(),
+    })
+}
+
+fn middle<T: Scalar>(
+    solution: std::result::Result<Solution<T>, SolveError<T>>,
+) -> evi::Result<f64> {
+    Ok(solution?.gain().map_or(f64::NAN, |(low, high)| low.to_f64() / 2.0 + high.to_f64() / 2.0))
 }
 
 impl Curves {

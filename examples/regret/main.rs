@@ -115,7 +115,9 @@ fn run(arguments: &Arguments) -> Result<String> {
     bar.finish_and_clear();
     let curves = curves?;
     output::write_csv(&experiment, &curves, &folder.join("regret.csv"))?;
-    output::plot(&experiment, &curves, &arguments.env, &folder.join("regret.svg"))?;
+    common::save_plot(&folder.join("regret.svg"), (960, 540), |area| {
+        output::plot(&experiment, &curves, &arguments.env, area)
+    })?;
     Ok(match arguments.json {
         true => output::json(&curves).to_string(),
         false => format!(

@@ -6,7 +6,7 @@ use std::path::Path;
 use plotters::prelude::*;
 use serde_json::{Value, json};
 
-use crate::common::{COLOURS, Result, axes, frame, legend};
+use crate::common::{Area, COLOURS, Result, axes, frame, legend, save};
 use crate::experiment::{Curves, Experiment};
 
 pub(crate) fn json(agents: &[Curves]) -> Value {
@@ -47,14 +47,14 @@ pub(crate) fn write_csv(experiment: &Experiment, agents: &[Curves], path: &Path)
             })?;
         }
     }
-    Ok(std::fs::write(path, text)?)
+    save(path, &text)
 }
 
 pub(crate) fn plot(
     experiment: &Experiment,
     agents: &[Curves],
     environment: &str,
-    path: &Path,
+    area: &Area<'_>,
 ) -> Result<()> {
     let times = &experiment.times;
     let bands: Vec<Vec<[f64; 3]>> = agents
@@ -65,12 +65,10 @@ pub(crate) fn plot(
         .iter()
         .flatten()
         .fold((0.0_f64, 1.0_f64), |(low, high), band| (low.min(band[0]), high.max(band[2])));
-    let area = SVGBackend::new(path, (960, 540)).into_drawing_area();
-    area.fill(&WHITE)?;
     let name = Path::new(environment).file_name().unwrap_or_default().display();
     let title = format!("Regret on {name}: median and 10-90% of {} seeds", agents[0].regret.len());
     let mut chart =
-        frame(&area, &title).build_cartesian_2d(0..times[times.len() - 1], low..high * 1.05)?;
+        frame(area, &title).build_cartesian_2d(0..times[times.len() - 1], low..high * 1.05)?;
     let whole =
         |regret: &f64| if high < 10.0 { format!("{regret:.1}") } else { format!("{regret:.0}") };
     axes(&mut chart)
@@ -93,6 +91,5 @@ pub(crate) fn plot(
         chart.draw_series(LineSeries::new(edge(1), colour.stroke_width(2)))?;
         lines.push((curves.name.into(), colour.stroke_width(3)));
     }
-    legend(&area, &lines)?;
-    Ok(area.present()?)
+    legend(area, &lines)
 }

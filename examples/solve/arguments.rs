@@ -9,7 +9,7 @@ use evi::{Precision, Rational, Set, Settings};
 #[derive(Debug, Parser)]
 #[command(name = "solve", allow_negative_numbers = true)]
 pub(crate) struct Arguments {
-    /// CSV with the columns state,action,next,probability,reward and optionally radius,lower,upper
+    /// CSV with the columns state,action,next,probability,reward and optionally radius,lower,upper,done
     pub(crate) model: PathBuf,
     /// Stop when the span of the increments is below this
     #[arg(long, default_value = "1e-6")]
@@ -20,7 +20,7 @@ pub(crate) struct Arguments {
     /// Replace every radius
     #[arg(long, value_name = "B")]
     pub(crate) radius: Option<Rational>,
-    /// Every state, first to last; of states tied for the top, the last receives the mass
+    /// Every state as the file numbers it, first to last; of states tied for the top, the last receives the mass
     #[arg(long, value_delimiter = ',', value_name = "2,0,1")]
     pub(crate) state_order: Option<Vec<usize>>,
     /// Every action number, first to last; of tied actions, the first is chosen
@@ -29,6 +29,9 @@ pub(crate) struct Arguments {
     /// Replace the default cap on iterations
     #[arg(long, value_name = "N")]
     max_iterations: Option<u64>,
+    /// Replace the size at which exact numbers end a run [default: 262144]
+    #[arg(long, value_name = "BITS")]
+    max_bits: Option<u64>,
     /// Threads for large models [default: all cores]
     #[arg(long, value_name = "N", value_parser = value_parser!(u16).range(1..=1024))]
     pub(crate) threads: Option<u16>,
@@ -59,6 +62,9 @@ pub(crate) struct Arguments {
     /// Divide rows that do not sum to 1 by their sums
     #[arg(long)]
     pub(crate) rescale: bool,
+    /// Give each pair its mean reward, wherever nature moves the row
+    #[arg(long)]
+    pub(crate) mean_rewards: bool,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -89,14 +95,19 @@ enum SetName {
 }
 
 impl Arguments {
-    pub(crate) fn settings(&self, has_bounds: bool) -> Settings {
-        let set = match self.set.unwrap_or(if has_bounds { SetName::Box } else { SetName::L1 }) {
-            SetName::L1 => Set::L1,
-            SetName::L1Support => Set::L1Support,
-            SetName::Box => Set::Box,
-            SetName::Kl => Set::Kl,
-        };
-        let mut settings = Settings::new(self.epsilon.clone()).set(set);
+    pub(crate) fn settings(&self) -> Settings {
+        let mut settings = Settings::new(self.epsilon.clone());
+        if let Some(name) = self.set {
+            settings = settings.set(match name {
+                SetName::L1 => Set::L1,
+                SetName::L1Support => Set::L1Support,
+                SetName::Box => Set::Box,
+                SetName::Kl => Set::Kl,
+            });
+        }
+        if let Some(bits) = self.max_bits {
+            settings = settings.max_bits(bits);
+        }
         if self.pessimistic {
             settings = settings.pessimistic();
         }

@@ -4,14 +4,15 @@
 //! cargo run --release --all-features --example solve -- examples/models/riverswim6.csv --epsilon 1e-6
 //! ```
 //!
-//! It exits 0 if the run converges, 1 if not, and 2 on bad input.
+//! It exits 0 if the run converges, 1 if not, and 2 on bad input or if it cannot write.
 
 mod arguments;
+#[path = "../common/output.rs"]
+mod output;
 mod report;
 #[cfg(test)]
 mod tests;
 
-use std::error::Error;
 use std::fs::File;
 use std::io::{IsTerminal, Write};
 use std::process::ExitCode;
@@ -24,6 +25,7 @@ use evi::{
 use indicatif::ProgressBar;
 
 use arguments::{Arguments, Arithmetic, Method};
+use output::Result;
 use report::Report;
 
 #[cfg(feature = "rug")]
@@ -31,23 +33,15 @@ type Wide = evi::rug::Float;
 #[cfg(not(feature = "rug"))]
 type Wide = evi::Emulated;
 
-type Result<T> = std::result::Result<T, Box<dyn Error + Send + Sync>>;
-
 fn main() -> ExitCode {
     let arguments = Arguments::parse();
-    match run(&arguments) {
-        Ok(report) => {
-            let code = ExitCode::from(u8::from(!report.converged()));
-            let text = if arguments.json { report.json().to_string() } else { report.to_string() };
-            // A reader that has closed the pipe wants no more.
-            let _ = writeln!(std::io::stdout(), "{text}");
-            code
-        }
-        Err(error) => {
-            eprintln!("error: {error}");
-            ExitCode::from(2)
-        }
-    }
+    output::exit(run(&arguments).and_then(|report| {
+        output::print(|out| match arguments.json {
+            true => Ok(serde_json::to_writer(out, &report)?),
+            false => write!(out, "{report}"),
+        })?;
+        Ok(ExitCode::from(u8::from(!report.converged())))
+    }))
 }
 
 fn run(arguments: &Arguments) -> Result<Report> {
@@ -68,12 +62,22 @@ fn run(arguments: &Arguments) -> Result<Report> {
 fn load<T: Scalar>(arguments: &Arguments, precision: T::Precision) -> Result<Model<T>> {
     let sums = if arguments.rescale { RowSums::Rescale } else { RowSums::Check };
     let read = || Model::read_csv_with(File::open(&arguments.model)?, precision, sums);
-    let mut model = read().map_err(|error| format!("{}: {error}", arguments.model.display()))?;
+    let model = read().map_err(|error| format!("{}: {error}", arguments.model.display()))?;
+    let first = model.first_state();
+    Ok(adjust(model, arguments).map_err(|error| error.counted_from(first))?)
+}
+
+fn adjust<T: Scalar>(mut model: Model<T>, arguments: &Arguments) -> evi::Result<Model<T>> {
     if let Some(radius) = &arguments.radius {
         model = model.with_radius(radius.clone())?;
     }
+    if arguments.mean_rewards {
+        model = model.with_mean_rewards()?;
+    }
     if let Some(order) = &arguments.state_order {
-        model = model.with_state_order(order)?;
+        let order: Vec<usize> =
+            order.iter().map(|state| state.wrapping_sub(model.first_state())).collect();
+        model = model.with_state_order(&order)?;
     }
     if let Some(order) = &arguments.action_order {
         model = model.with_action_order(order)?;
@@ -83,16 +87,22 @@ fn load<T: Scalar>(arguments: &Arguments, precision: T::Precision) -> Result<Mod
 
 fn solve<T: Scalar>(arguments: &Arguments, precision: T::Precision) -> Result<Report> {
     let model = load::<T>(arguments, precision)?;
-    let settings = arguments.settings(model.has_bounds());
+    let settings = arguments.settings();
     let mut solver = Solver::new(&settings);
     let (solution, seconds) = best_time(arguments, |progress| {
         let solution = match arguments.method {
             Method::ValueIteration => iterate(&mut solver, &model, progress),
             Method::PolicyIteration => timed(|| evi::policy_iteration(&model, &settings)),
         };
-        Ok((solution.0.or_else(SolveError::last_iterate)?, solution.1))
+        let last = solution.0.or_else(SolveError::last_iterate);
+        Ok((last.map_err(|error| error.counted_from(model.first_state()))?, solution.1))
     })?;
-    Ok(Report::new(&solution, arguments.json.then(|| solution.rows(&model)).transpose()?, seconds))
+    Ok(Report::new(
+        &model,
+        &solution,
+        arguments.json.then(|| solution.rows(&model)).transpose()?,
+        seconds,
+    ))
 }
 
 fn iterate<T: Scalar>(
@@ -121,24 +131,28 @@ fn certify(arguments: &Arguments) -> Result<Report> {
         );
     }
     let model = load::<Rational>(arguments, ())?;
-    let settings: Settings = arguments.settings(model.has_bounds());
+    let settings: Settings = arguments.settings();
     let mut certifier = evi::Certifier::new(&model);
     match best_time(arguments, |_| Ok(timed(|| certifier.solve(&settings))))? {
         (Ok(certified), seconds) => {
             // The decisions and rows are exact; the other numbers are of the run that settled them.
             let rows = arguments.json.then(|| certified.rows(&model)).transpose()?;
             let report = match certified.in_f64() {
-                Some(double) => Report::new(double, rows, seconds),
-                None => Report::new(&certified.solution(), rows, seconds),
+                Some(double) => Report::new(&model, double, rows, seconds),
+                None => Report::new(&model, &certified.solution(), rows, seconds),
             };
             Ok(report.with_remark(format!("by {}", certified.settlement())))
         }
         (Err(error), seconds) => {
-            if let SolveError::Undecided(..) = error {
-                eprintln!("{error}");
-            }
+            let undecided = matches!(error, SolveError::Undecided(..));
             let last = error.last_iterate()?;
-            Ok(Report::new(&last, arguments.json.then(|| last.rows(&model)).transpose()?, seconds))
+            last.explanation().filter(|_| undecided).inspect(|doubt| eprintln!("{doubt}"));
+            Ok(Report::new(
+                &model,
+                &last,
+                arguments.json.then(|| last.rows(&model)).transpose()?,
+                seconds,
+            ))
         }
     }
 }

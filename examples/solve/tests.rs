@@ -8,7 +8,7 @@ fn solved(case: &str, options: &str) -> Result<Value> {
     let arguments = Arguments::try_parse_from(
         ["solve", &path, "--json"].into_iter().chain(options.split(' ')),
     )?;
-    let mut object = run(&arguments)?.json();
+    let mut object = serde_json::to_value(run(&arguments)?)?;
     assert!(object.as_object_mut().unwrap().shift_remove("solve_seconds").unwrap().is_f64());
     Ok(object)
 }
@@ -16,7 +16,7 @@ fn solved(case: &str, options: &str) -> Result<Value> {
 #[test]
 fn the_object_has_the_documented_form() {
     let expected = json!({
-        "outcome": "converged", "iterations": 5, "policy": [1, 0, 0],
+        "outcome": "converged", "iterations": 5, "first_state": 0, "policy": [1, 0, 0],
         "values": ["41/32", "133/64", "133/64"], "bias": ["-51/64", "0", "0"],
         "rows": [{"0": "1/2", "1": "1/2"}, {"0": "3/4", "1": "1/4"}, {"0": "3/4", "1": "1/4"}],
         "gain": ["51/128", "103/256"],

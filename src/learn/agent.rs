@@ -4,7 +4,7 @@ use super::confidence::Confidence;
 use super::counts::Counts;
 use super::rules::{RadiusRule, Rule};
 use crate::error::{Error, Outcome, Result, check_format, check_index};
-use crate::model::{Model, ModelBuilder};
+use crate::model::{Estimate, Model, ModelBuilder};
 use crate::scalar::Scalar;
 use crate::sets::AnySet;
 use crate::solve::{Settings, Solution, Solver};
@@ -119,8 +119,8 @@ impl<T: Scalar, R: RadiusRule> Agent<T, R> {
         if let Some((model, ..)) = self.latest.take() {
             builder.recycle(model);
         }
-        self.confidence.fill(&mut builder, &self.counts, self.precision)?;
-        let model = builder.take_model()?;
+        let model =
+            self.confidence.fill(&mut builder, &self.counts, self.precision, Estimate::Upper)?;
         self.builder = Some(builder);
 
         let (time, range) =
@@ -132,10 +132,15 @@ impl<T: Scalar, R: RadiusRule> Agent<T, R> {
         let solution = run.stop();
         self.latest = Some((model, time, settings));
         if solution.outcome != Outcome::Converged {
-            return Err(Error::Unconverged {
-                outcome: solution.outcome,
-                iterations: solution.iterations,
-            });
+            // An agent has no settings, so the solver's remedies are not open to its caller.
+            let (outcome, iterations) = (solution.outcome, solution.iterations);
+            let explanation = match outcome {
+                Outcome::PrecisionLimit | Outcome::Overflow => {
+                    format!("{outcome}; plan in a wider scalar")
+                }
+                _ => format!("{outcome}; widen the confidence sets with a larger scale"),
+            };
+            return Err(Error::Unconverged { outcome, iterations, explanation });
         }
         for (state, (step, &action)) in self.plan.iter_mut().zip(&solution.policy).enumerate() {
             let pair = self.counts.actions.pair(state, action)?;

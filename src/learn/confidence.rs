@@ -4,7 +4,7 @@ use super::counts::{Counts, Tally};
 use super::rules::{Evidence, RadiusRule, Rule};
 use crate::error::{Fault, Result, check_format};
 use crate::limits;
-use crate::model::{Model, ModelBuilder};
+use crate::model::{Estimate, Meaning, Model, ModelBuilder};
 use crate::scalar::{Arithmetic, Format, Magnitude, Scalar};
 use crate::sets::Set;
 
@@ -57,13 +57,14 @@ impl<R: RadiusRule> Confidence<R> {
         }
     }
 
-    /// The set to solve the model over.
+    /// The rule's set, which is its models' own.
     #[must_use]
     pub fn set(&self) -> Set {
         self.rule.set()
     }
 
-    /// The optimistic model, at a time of one more than the steps observed.
+    /// The optimistic model, at a time of one more than the steps observed. Its rewards carry the
+    /// bonus, so a pessimistic solve refuses it: see [`pessimistic_model`](Self::pessimistic_model).
     ///
     /// # Errors
     /// If the rule gives a negative or NaN width, or a reward overflows the scalar.
@@ -80,29 +81,80 @@ impl<R: RadiusRule> Confidence<R> {
         counts: &Counts,
         precision: T::Precision,
     ) -> Result<Model<T>> {
-        let mut builder = ModelBuilder::streaming(counts.actions.states())?;
-        self.fill(&mut builder, counts, precision)?;
-        builder.build()
+        self.fill(
+            &mut ModelBuilder::streaming(counts.actions.states())?,
+            counts,
+            precision,
+            Estimate::Upper,
+        )
     }
 
+    /// The model for the worst case: the same sets, with each mean reward less the bonus, and the
+    /// least reward for an unvisited pair. If the sets hold, its
+    /// [pessimistic](crate::Settings::pessimistic) solution earns at least what it promises.
+    ///
+    /// ```
+    /// use evi::learn::{Confidence, Counts, Rule};
+    ///
+    /// let mut counts = Counts::new(1, 1, 0.0..=1.0)?;
+    /// counts.add(0, 0, &[(0, 10_000)], 0.5)?;
+    /// let model = Confidence::new(Rule::Ucrl2L, 0.05)?.pessimistic_model::<f64>(&counts)?;
+    /// let worst = evi::solve(&model, &evi::Settings::new(1e-6).pessimistic())?;
+    /// assert!((0.45..0.5).contains(worst.gain().unwrap().0));
+    /// # Ok::<(), evi::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// As for [`model`](Self::model).
+    pub fn pessimistic_model<T: Scalar<Precision = ()>>(
+        &self,
+        counts: &Counts,
+    ) -> Result<Model<T>> {
+        self.pessimistic_model_at(counts, ())
+    }
+
+    /// [`pessimistic_model`](Self::pessimistic_model) at a precision chosen at run time.
+    ///
+    /// # Errors
+    /// As for [`model_at`](Self::model_at).
+    pub fn pessimistic_model_at<T: Scalar>(
+        &self,
+        counts: &Counts,
+        precision: T::Precision,
+    ) -> Result<Model<T>> {
+        self.fill(
+            &mut ModelBuilder::streaming(counts.actions.states())?,
+            counts,
+            precision,
+            Estimate::Lower,
+        )
+    }
+
+    /// Makes a model in a builder's memory.
     pub(super) fn fill<T: Scalar>(
         &self,
         builder: &mut ModelBuilder<T>,
         counts: &Counts,
         precision: T::Precision,
-    ) -> Result<()> {
+        estimate: Estimate,
+    ) -> Result<Model<T>> {
         check_format(T::format(precision))?;
         let (states, actions, time) =
             (counts.actions.states(), counts.actions.most(), counts.steps() + 1);
         let [zero, one, whole_simplex] =
             [0.0, 1.0, limits::RADIUS].map(|x| T::from_f64(x, precision));
-        let (boxed, top_reward) =
-            (self.set() == Set::Box, round_up(counts.greatest_reward, &zero, false));
+        // A lower estimate is minus an upper one of the negated rewards.
+        let (sign, edge) = match estimate {
+            Estimate::Upper => (1.0, counts.greatest_reward),
+            Estimate::Lower => (-1.0, counts.least_reward),
+        };
+        let (boxed, top_reward) = (self.set() == Set::Box, round_up(sign * edge, &zero, false));
+        let signed = |reward: &T| reward.times(&zero.constant(sign));
         let mut row = Vec::new();
         for ((state, action), tally) in counts.actions.iter().zip(&counts.tallies) {
             let &Tally { visits, rewards, squares, .. } = tally;
             if visits == 0 {
-                let (reward, radius) = (top_reward.clone(), whole_simplex.clone());
+                let (reward, radius) = (signed(&top_reward), whole_simplex.clone());
                 match boxed {
                     true => builder.box_pair(
                         state,
@@ -123,11 +175,11 @@ impl<R: RadiusRule> Confidence<R> {
                 true => Ok(width.min(limits::RADIUS / self.scale).min(f64::MAX) * self.scale),
                 false => Err(Fault::value(what, width, "at least 0").at(state, action)),
             };
-            let optimistic =
-                mean + width("the rule's reward bonus", self.rule.reward_bonus(&evidence))?;
+            let bonus = width("the rule's reward bonus", self.rule.reward_bonus(&evidence))?;
             let reward = counts.least_reward
-                + optimistic.min(1.0) * (counts.greatest_reward - counts.least_reward);
-            let reward = round_up(reward, &zero, true).lesser(&top_reward).clone();
+                + (mean + sign * bonus).clamp(0.0, 1.0)
+                    * (counts.greatest_reward - counts.least_reward);
+            let reward = signed(round_up(sign * reward, &zero, true).lesser(&top_reward));
             let radius =
                 round_up(width("the rule's radius", self.rule.radius(&evidence))?, &zero, true);
             tally.list(&mut row);
@@ -163,7 +215,10 @@ impl<R: RadiusRule> Confidence<R> {
                 )?;
             }
         }
-        Ok(())
+        let meaning = Meaning { set: self.set(), rewards: Some(estimate), ..Meaning::default() };
+        let mut model = builder.take_model()?;
+        model.meaning = meaning;
+        Ok(model)
     }
 }
 

@@ -6,12 +6,12 @@ use std::ops::RangeInclusive;
 use nalgebra::DMatrix;
 
 use super::actions::Actions;
-use crate::error::{Fault, Result, check_index, check_limit, check_shape};
+use crate::error::{Fault, Result, check_index, check_shape};
 use crate::model::Model;
 use crate::scalar::Scalar;
 
 /// The most visits that tables may bring a pair to, so that counts are exact in `f64`.
-const MOST_VISITS: usize = (1_u64 << 52) as usize;
+const MOST_VISITS: u64 = 1 << 52;
 
 /// Successors that a tally holds in place, where they are found without a branch.
 const NEAR: usize = 4;
@@ -153,7 +153,8 @@ impl Counts {
     }
 
     /// Adds one row of a count table: `(next state, count)`, and the mean reward of those steps.
-    /// Their variance is taken to be the largest that this mean allows.
+    /// Their variance is taken to be the largest that this mean allows, which makes UCRL2B's bonus
+    /// needlessly wide if you [know it](Self::add_with_variance).
     ///
     /// # Errors
     /// As for [`record`](Self::record), and if the counts pass 2^52.
@@ -164,29 +165,71 @@ impl Counts {
         row: &[(usize, u64)],
         mean_reward: f64,
     ) -> Result<()> {
+        self.add_row(state, action, row, mean_reward, None)
+    }
+
+    /// [`add`](Self::add) with the variance of the rewards: their mean squared deviation.
+    ///
+    /// ```
+    /// let mut by_step = evi::learn::Counts::new(1, 1, 0.0..=4.0)?;
+    /// let mut at_once = by_step.clone();
+    /// by_step.record(0, 0, 1.0, 0)?;
+    /// by_step.record(0, 0, 3.0, 0)?;
+    /// at_once.add_with_variance(0, 0, &[(0, 2)], 2.0, 1.0)?;
+    /// assert_eq!(at_once, by_step);
+    /// # Ok::<(), evi::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// As for `add`, and if the variance is negative or not finite.
+    pub fn add_with_variance(
+        &mut self,
+        state: usize,
+        action: usize,
+        row: &[(usize, u64)],
+        mean_reward: f64,
+        variance: f64,
+    ) -> Result<()> {
+        self.add_row(state, action, row, mean_reward, Some(variance))
+    }
+
+    fn add_row(
+        &mut self,
+        state: usize,
+        action: usize,
+        row: &[(usize, u64)],
+        mean_reward: f64,
+        variance: Option<f64>,
+    ) -> Result<()> {
         let pair = self.actions.pair(state, action)?;
         let total = row.iter().fold(0_u64, |total, entry| total.saturating_add(entry.1));
         let checked = || {
             row.iter().try_for_each(|entry| {
                 check_index("the next state", entry.0, self.actions.states())
             })?;
-            check_limit(
-                "steps",
-                usize::try_from(total.saturating_add(self.steps)).unwrap_or(usize::MAX),
-                MOST_VISITS,
-            )?;
-            // A pair with no visits has no mean, and tables hold NaN or zero for it.
-            if total == 0 { Ok(0.0) } else { self.scaled(mean_reward) }
+            let found = total.saturating_add(self.steps);
+            if found > MOST_VISITS {
+                return Err(Fault::Limit { what: "steps", found, limit: MOST_VISITS });
+            }
+            match variance {
+                // A pair with no visits has no mean, and tables hold NaN or zero for it.
+                _ if total == 0 => Ok(0.0),
+                Some(variance) if !(0.0..f64::INFINITY).contains(&variance) => {
+                    Err(Fault::value("the variance", variance, "finite and at least 0"))
+                }
+                _ => self.scaled(mean_reward),
+            }
         };
-        let (sum, tally) = (
-            checked().map_err(|fault| fault.at(state, action))? * total as f64,
-            &mut self.tallies[pair],
-        );
+        let mean = checked().map_err(|fault| fault.at(state, action))?;
+        // Rewards from 0 to 1 have a mean square of at most their mean.
+        let square = variance
+            .map_or(mean, |variance| (mean * mean + variance * self.scale * self.scale).min(mean));
+        let tally = &mut self.tallies[pair];
         row.iter()
             .filter(|entry| entry.1 > 0)
             .for_each(|&(next, count)| tally.add(next as u32, count));
-        tally.rewards += sum;
-        tally.squares += sum;
+        tally.rewards += mean * total as f64;
+        tally.squares += square * total as f64;
         self.steps += total;
         Ok(())
     }
@@ -201,6 +244,30 @@ impl Counts {
         transitions: &[DMatrix<u64>],
         mean_rewards: &DMatrix<f64>,
     ) -> Result<()> {
+        self.add_rows(transitions, mean_rewards, None)
+    }
+
+    /// [`add_tables`](Self::add_tables) with the variances of the rewards, laid out as their means.
+    ///
+    /// # Errors
+    /// If a shape is wrong, or as for [`add_with_variance`](Self::add_with_variance).
+    pub fn add_tables_with_variances(
+        &mut self,
+        transitions: &[DMatrix<u64>],
+        mean_rewards: &DMatrix<f64>,
+        variances: &DMatrix<f64>,
+    ) -> Result<()> {
+        check_shape("rows of variances", mean_rewards.nrows(), variances.nrows())?;
+        check_shape("columns of variances", mean_rewards.ncols(), variances.ncols())?;
+        self.add_rows(transitions, mean_rewards, Some(variances))
+    }
+
+    fn add_rows(
+        &mut self,
+        transitions: &[DMatrix<u64>],
+        mean_rewards: &DMatrix<f64>,
+        variances: Option<&DMatrix<f64>>,
+    ) -> Result<()> {
         let (states, mut updated) = (self.actions.states(), self.clone());
         check_shape("rows of mean rewards", states, mean_rewards.nrows())?;
         check_shape("columns of mean rewards", transitions.len(), mean_rewards.ncols())?;
@@ -211,7 +278,14 @@ impl Counts {
                 let row: Vec<_> =
                     row.iter().copied().enumerate().filter(|entry| entry.1 > 0).collect();
                 if !row.is_empty() {
-                    updated.add(state, action, &row, mean_rewards[(state, action)])?;
+                    let variance = variances.map(|variances| variances[(state, action)]);
+                    updated.add_row(
+                        state,
+                        action,
+                        &row,
+                        mean_rewards[(state, action)],
+                        variance,
+                    )?;
                 }
             }
         }

@@ -8,7 +8,8 @@ use crate::error::Result;
 use crate::model::Model;
 use crate::scalar::Scalar;
 
-/// A seeded environment that follows a model's nominal rows and pays its rewards without noise.
+/// A seeded environment that follows a model's nominal rows and pays its rewards without noise:
+/// that of the transition drawn, where they depend on the next state.
 /// A seed gives the same steps on every platform.
 ///
 /// ```
@@ -23,6 +24,8 @@ pub struct Simulator {
     /// A draw picks the first successor whose threshold exceeds it, or else the row's last.
     thresholds: Vec<u64>,
     successors: Vec<u32>,
+    /// The reward for each successor, if the model has transition rewards.
+    rewards: Vec<f64>,
     random: Xoshiro256PlusPlus,
 }
 
@@ -43,7 +46,7 @@ impl Simulator {
     #[must_use]
     pub fn new<T: Scalar>(model: &Model<T>, seed: u64) -> Self {
         let actions = Actions::of(model);
-        let (mut thresholds, mut successors) = (Vec::new(), Vec::new());
+        let (mut thresholds, mut successors, mut rewards) = (Vec::new(), Vec::new(), Vec::new());
         let rows =
             actions.iter().filter_map(|(state, action)| model.pair(state, action)).map(|pair| {
                 let (start, total) =
@@ -53,6 +56,9 @@ impl Simulator {
                     mass += p.to_f64();
                     thresholds.push((mass / total * (1_u64 << 63) as f64) as u64);
                     successors.push(next as u32);
+                    rewards.extend(
+                        model.has_transition_rewards().then(|| pair.reward_for(next).to_f64()),
+                    );
                 }
                 let own = &thresholds[start..thresholds.len() - 1];
                 let near = std::array::from_fn(|at| own.get(at).copied().unwrap_or(u64::MAX));
@@ -63,6 +69,7 @@ impl Simulator {
             actions,
             thresholds,
             successors,
+            rewards,
             random: Xoshiro256PlusPlus::seed_from_u64(seed),
         }
     }
@@ -81,6 +88,7 @@ impl Simulator {
                 self.thresholds[row.start..][..last].partition_point(|&threshold| threshold <= draw)
             }
         };
-        Ok((row.reward, self.successors[row.start + passed] as usize))
+        let reward = self.rewards.get(row.start + passed).unwrap_or(&row.reward);
+        Ok((*reward, self.successors[row.start + passed] as usize))
     }
 }

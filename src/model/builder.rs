@@ -1,15 +1,17 @@
 //! Building a model pair by pair.
 
-use super::draft::Draft;
+use super::draft::{AT_ZERO, Draft};
 use super::entries::{Entries, Pair};
 use super::layout::{BLOCK, Layout, SHORT, Staged, StagedRow};
-use super::rounding::Rounding;
-use super::{Model, RowSums, Summary};
+use super::repeats::{agree, mean};
+use super::rounding::{Grain, Rounding, Slip};
+use super::{Meaning, Model, RowSums, Summary};
 use crate::error::{
-    Error, Fault, Result, check_count, check_format, check_index, check_limit, check_number, shown,
+    Error, Fault, Result, check_count, check_format, check_index, check_limit, check_number,
+    check_reward, shown,
 };
 use crate::limits;
-use crate::scalar::{Arithmetic, Scalar};
+use crate::scalar::{Arithmetic, Magnitude, Scalar};
 
 /// Takes state-action pairs one by one, in any order, and checks each as it comes. A pair that
 /// is refused leaves the builder as it was.
@@ -66,10 +68,10 @@ impl<T: Scalar> ModelBuilder<T> {
         Self { sums, ..self }
     }
 
-    /// Adds a pair whose row lists `(next state, probability)`.
+    /// Adds a pair whose row lists `(next state, probability)`. A repeated state adds up.
     ///
     /// # Errors
-    /// If a state is out of range or repeated, a number is not finite, a probability or the radius
+    /// If a state is out of range, a number is not finite, a probability or the radius
     /// is negative, the row does not sum to 1, or precisions are mixed.
     pub fn pair(
         &mut self,
@@ -79,9 +81,39 @@ impl<T: Scalar> ModelBuilder<T> {
         radius: T,
         row: impl IntoIterator<Item = (usize, T)>,
     ) -> Result<&mut Self> {
-        self.add(state, action, reward, radius, |draft, states| {
+        self.add(state, action, Some(reward), radius, |draft, states| {
             row.into_iter()
                 .try_for_each(|(next, probability)| draft.push(next, probability, states))
+        })
+    }
+
+    /// Adds a pair whose reward depends on the next state. The row lists
+    /// `(next state, probability, reward)`. Nature weighs each reward with its state's value, and
+    /// a state that is not listed pays the mean. A repeated state pays the mean of its rewards.
+    ///
+    /// ```
+    /// let mut builder = evi::ModelBuilder::new(2)?;
+    /// builder.pair_with_rewards(0, 0, 0.5, [(0, 0.5, 0.0), (1, 0.5, 8.0)])?;
+    /// builder.pair(1, 0, 0.0, 0.0, [(1, 1.0)])?;
+    /// let worst = evi::solve(&builder.build()?, &evi::Settings::new(1e-9).horizon(1).pessimistic())?;
+    /// assert_eq!(worst.values().unwrap()[0], 2.0);
+    /// # Ok::<(), evi::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// As for [`pair`](Self::pair).
+    pub fn pair_with_rewards(
+        &mut self,
+        state: usize,
+        action: usize,
+        radius: T,
+        row: impl IntoIterator<Item = (usize, T, T)>,
+    ) -> Result<&mut Self> {
+        self.add(state, action, None, radius, |draft, states| {
+            row.into_iter().try_for_each(|(next, probability, reward)| {
+                draft.rewards.push((next as u32, reward));
+                draft.push(next, probability, states)
+            })
         })
     }
 
@@ -97,7 +129,7 @@ impl<T: Scalar> ModelBuilder<T> {
         radius: T,
         row: impl IntoIterator<Item = T>,
     ) -> Result<&mut Self> {
-        self.add(state, action, reward, radius, |draft, states| {
+        self.add(state, action, Some(reward), radius, |draft, states| {
             draft.set_dense(row.into_iter().take(states + 1), states)
         })
     }
@@ -116,41 +148,75 @@ impl<T: Scalar> ModelBuilder<T> {
         radius: T,
         row: impl IntoIterator<Item = (usize, [T; 3])>,
     ) -> Result<&mut Self> {
-        self.add(state, action, reward, radius, |draft, states| {
-            row.into_iter().try_for_each(|(next, [probability, lower, upper])| {
-                draft.push(next, probability, states)?;
-                draft.entries.lower.push(lower);
-                draft.entries.upper.push(upper);
-                Ok(())
+        self.add(state, action, Some(reward), radius, |draft, states| {
+            row.into_iter().try_for_each(|(next, entry)| draft.push_bounded(next, entry, states))
+        })
+    }
+
+    /// [`box_pair`](Self::box_pair) with rewards as in [`pair_with_rewards`](Self::pair_with_rewards).
+    /// The row lists `(next state, [probability, lower, upper], reward)`.
+    ///
+    /// # Errors
+    /// As for `box_pair`.
+    pub fn box_pair_with_rewards(
+        &mut self,
+        state: usize,
+        action: usize,
+        radius: T,
+        row: impl IntoIterator<Item = (usize, [T; 3], T)>,
+    ) -> Result<&mut Self> {
+        self.add(state, action, None, radius, |draft, states| {
+            row.into_iter().try_for_each(|(next, entry, reward)| {
+                draft.rewards.push((next as u32, reward));
+                draft.push_bounded(next, entry, states)
             })
         })
     }
 
+    /// With no `reward`, `fill` gives one for each transition.
     fn add(
         &mut self,
         state: usize,
         action: usize,
-        reward: T,
+        reward: Option<T>,
         radius: T,
         fill: impl FnOnce(&mut Draft<T>, usize) -> Result<(), Fault>,
     ) -> Result<&mut Self> {
+        let mut slip = Slip::default();
         let checked = || {
-            let precision = self
-                .summary
-                .as_ref()
-                .map_or(reward.precision(), |summary| summary.zero.precision());
+            let first = self.summary.as_ref().map(|summary| &summary.zero);
+            let precision = first.or(reward.as_ref()).unwrap_or(&radius).precision();
             check_format(T::format(precision))?;
-            check_number("the reward", &reward, precision)?;
-            let radius = admit_radius(radius, precision)?;
-            self.draft.clear();
-            fill(&mut self.draft, self.states)?;
-            self.draft.admit(self.states, &radius, &reward.constant(0.0), self.sums)?;
-            Ok(radius)
+            reward.iter().try_for_each(|reward| check_reward(reward, precision))?;
+            let (radius, draft) = (admit_radius(radius, precision)?, &mut self.draft);
+            draft.clear();
+            fill(draft, self.states)?;
+            draft.admit(self.states, &radius, &radius.constant(0.0), self.sums)?;
+            let weights = &draft.entries.probability;
+            let reward =
+                reward.map_or_else(|| mean(&draft.rewards, weights, precision, &mut slip), Ok)?;
+            Ok((reward, radius))
         };
-        let radius = checked().map_err(|fault: Fault| fault.at(state, action))?;
+        let (reward, radius) = checked().map_err(|fault: Fault| fault.at(state, action))?;
+        let draft = &self.draft;
+        if !draft.rewards.is_empty() {
+            // The mean was taken after any repeats were merged and the row was repaired.
+            let size = draft
+                .rewards
+                .iter()
+                .map(|r| Magnitude::of(&r.1))
+                .fold(Magnitude::ZERO, Magnitude::max);
+            let weights_off = if agree(&draft.rewards) {
+                Magnitude::ZERO
+            } else {
+                (draft.error + draft.defect) * 4.0
+            };
+            slip.record(&reward, slip.absolute + draft.reward_slip.absolute + weights_off * size);
+        }
         // A repaired row is the one that the user gave, but for the rounding of the repair.
         self.draft.defect = self.draft.defect + self.draft.error;
         self.stage(state, action, reward, radius, self.draft.defect)?;
+        self.rounding.reward = self.rounding.reward.max(slip);
         Ok(self)
     }
 
@@ -162,7 +228,7 @@ impl<T: Scalar> ModelBuilder<T> {
         action: usize,
         mut reward: T,
         radius: T,
-        given_defect: crate::scalar::Magnitude,
+        given_defect: Magnitude,
     ) -> Result<()> {
         let bounded = self.draft.entries.bounded();
         self.check_place(state, action, bounded).map_err(|fault| fault.at(state, action))?;
@@ -185,18 +251,31 @@ impl<T: Scalar> ModelBuilder<T> {
             StagedRow::Long(self.layout.store_long(&row, listed, self.states))
         };
         summary.count(&reward, &radius, listed, &row);
+
+        let (rounding, draft) = (&mut self.rounding, &mut self.draft);
+        if let Some((_, first)) = draft.rewards.first() {
+            if agree(&draft.rewards) && *first == reward {
+                draft.rewards.clear();
+                rounding.reward = rounding.reward.max(draft.reward_slip);
+            } else {
+                rounding.transition_reward = rounding.transition_reward.max(draft.reward_slip);
+            }
+        }
+        if !draft.error.is_zero() && !rounding.rows_rounded {
+            (rounding.rows_rounded, rounding.grain) =
+                (true, Grain::of(T::format(reward.precision())));
+        }
         self.staged.push(Staged {
             state: state as u32,
             action: action as u32,
             reward,
             radius,
             row,
+            transition_rewards: self.layout.transition_rewards.store(&mut draft.rewards),
+            listed_zeros: self.layout.listed_zeros.store(&mut draft.zeros),
         });
-
-        let (rounding, draft) = (&mut self.rounding, &self.draft);
         rounding.row = rounding.row.max(draft.error + given_defect);
         rounding.defect = rounding.defect.max(draft.defect);
-        rounding.rows_rounded |= !draft.error.is_zero();
         rounding.support_lost |= draft.support_lost;
         Ok(())
     }
@@ -255,6 +334,7 @@ impl<T: Scalar> ModelBuilder<T> {
             summary: self.summary.take().ok_or(Error::NoAction { state: 0 })?,
             layout: std::mem::replace(&mut self.layout, Layout::new()),
             rounding: std::mem::take(&mut self.rounding),
+            meaning: Meaning::default(),
             state_rank: Vec::new(),
             action_order: Vec::new(),
         })
@@ -276,6 +356,8 @@ pub(crate) fn admit_radius<T: Scalar>(mut radius: T, precision: T::Precision) ->
     check_number("the radius", &radius, precision)?;
     if radius < zero {
         return Err(Fault::value("the radius", shown(&radius), "at least 0"));
+    } else if radius == zero && !radius.is_constant() {
+        return Err(Fault::Derivative { what: "a radius of 0", reason: AT_ZERO });
     }
     Ok(radius.plus(&zero))
 }

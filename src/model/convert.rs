@@ -1,8 +1,11 @@
 //! New models from old: another scalar, other radii, fewer pairs.
 
+use std::any::TypeId;
+
+use super::ragged::Ragged;
 use super::rounding::{Rounding, Slip};
 use super::row_sum::Shortfall;
-use super::{Draft, Model, ModelBuilder, Pair, admit_radius};
+use super::{Draft, Model, ModelBuilder, Pair, Summary, admit_radius};
 use crate::error::{Fault, Result, check_format, shown};
 use crate::scalar::{Arithmetic, Magnitude, Scalar};
 
@@ -37,6 +40,7 @@ impl<T: Scalar> Model<T> {
     }
 
     /// Replaces every radius with one number of any scalar, rounded once.
+    /// [Terminal](Self::is_terminal) states keep their radius of 0.
     ///
     /// ```
     /// let radius: evi::Rational = "0.01".parse()?;
@@ -49,6 +53,10 @@ impl<T: Scalar> Model<T> {
     /// If the radius is negative or NaN, or leaves a box empty.
     pub fn with_radius<R: Scalar>(mut self, radius: R) -> Result<Self> {
         let precision = radius.precision();
+        check_format(R::format(precision))?;
+        if !radius.is_constant() {
+            check_derivatives::<_, T>(&radius, self.precision())?;
+        }
         let mut slip = Slip::default();
         let radius: T =
             round("the radius", &admit_radius(radius, precision)?, self.precision(), &mut slip)?;
@@ -57,8 +65,29 @@ impl<T: Scalar> Model<T> {
         } else {
             self.layout.radius.fill(radius.clone());
             (self.summary.least_radius, self.summary.greatest_radius) = (radius.clone(), radius);
+            let (layout, summary) = (&mut self.layout, &mut self.summary);
+            for &state in &self.meaning.terminal {
+                for choice in layout.choices(state as usize).to_vec() {
+                    layout.radius[choice.slot as usize].clone_from(&summary.zero);
+                }
+                summary.least_radius.clone_from(&summary.zero);
+            }
         }
         self.rounding.radius = slip;
+        Ok(self)
+    }
+
+    /// Gives each pair one reward, its nominal mean, wherever nature then moves the row.
+    /// [`has_transition_rewards`](Self::has_transition_rewards) has an example.
+    ///
+    /// # Errors
+    /// If rewards depend on the next state but the model has no probabilities to weigh them by.
+    pub fn with_mean_rewards(mut self) -> Result<Self> {
+        if self.has_transition_rewards() {
+            self.require_centres("averaging the rewards")?;
+        }
+        self.layout.transition_rewards = Ragged::default();
+        self.rounding.transition_reward = Slip::default();
         Ok(self)
     }
 
@@ -78,6 +107,17 @@ impl<T: Scalar> Model<T> {
         self
     }
 
+    /// Adds to each positive radius, as far down as zero.
+    pub(crate) fn with_radii_moved(mut self, change: &T) -> Self {
+        let Summary { zero, least_radius, greatest_radius, .. } = &mut self.summary;
+        for radius in self.layout.radius.iter_mut().chain([least_radius, greatest_radius]) {
+            if radius > zero {
+                *radius = radius.plus(change).greater(zero).clone();
+            }
+        }
+        self
+    }
+
     /// A model in any scalar, made of pairs of this one that come in state order.
     pub(crate) fn rebuild<'a, U: Scalar>(
         &'a self,
@@ -86,6 +126,7 @@ impl<T: Scalar> Model<T> {
         pairs: impl Iterator<Item = Pair<'a, T>>,
     ) -> Result<Model<U>> {
         check_format(U::format(precision))?;
+        check_derivatives::<_, U>(self.zero(), precision)?;
         let mut builder = ModelBuilder::<U>::streaming(self.state_count())?;
         let (mut source, zero) = (Draft::default(), U::from_f64(0.0, precision));
         for pair in pairs {
@@ -95,7 +136,7 @@ impl<T: Scalar> Model<T> {
                 let reward = round("the reward", pair.reward, precision, &mut rounding.reward)?;
                 let new_radius = round(
                     "the radius",
-                    radius.unwrap_or(pair.radius),
+                    radius.filter(|_| !self.is_terminal(pair.state)).unwrap_or(pair.radius),
                     precision,
                     &mut rounding.radius,
                 )?;
@@ -118,9 +159,22 @@ impl<T: Scalar> Model<T> {
         }
         let mut model = builder.build()?;
         model.rounding = model.rounding.after(self.rounding);
+        model.meaning = self.meaning.clone();
         model.copy_orders(self);
         Ok(model)
     }
+}
+
+/// Refuses a conversion that would leave dual numbers with derivatives of zero.
+fn check_derivatives<S: Scalar, T: Scalar>(from: &S, to: T::Precision) -> Result<(), Fault> {
+    if from.has_dual_type()
+        && T::from_f64(0.0, to).has_dual_type()
+        && TypeId::of::<S>() != TypeId::of::<T>()
+    {
+        let reason = "those do not pass from one dual type to another";
+        return Err(Fault::Derivative { what: "the scalar", reason });
+    }
+    Ok(())
 }
 
 /// Rounds a number to another type and records the error.

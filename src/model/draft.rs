@@ -1,15 +1,27 @@
 //! One row on its way into a model: checked, repaired or rounded.
 
+use super::convert::round;
 use super::entries::{Entries, Extent, Pair};
+use super::rounding::Slip;
 use super::row_sum::{REPAIRABLE, RowSums, Shortfall, exact_sum};
-use crate::error::{Fault, check_index, check_number, check_shape, shown};
+use crate::error::{
+    Fault, check_index, check_limit, check_number, check_reward, check_shape, shown,
+};
 use crate::limits;
 use crate::scalar::{Arithmetic, Magnitude, Rational, Scalar};
+
+/// Why a probability or a radius of zero cannot carry a derivative.
+pub(super) const AT_ZERO: &str = "results have none there; use a tiny positive number";
 
 /// A row, dense if it has no `next`, with what rounding has done to it so far.
 #[derive(Clone, Debug)]
 pub(crate) struct Draft<T> {
     pub(crate) entries: Entries<T>,
+    /// The reward of each listed state, or nothing if the pair has one reward.
+    pub(crate) rewards: Vec<(u32, T)>,
+    pub(crate) reward_slip: Slip,
+    /// The states that are in the support although they have no probability.
+    pub(crate) zeros: Vec<u32>,
     /// The L1 distance to the numbers that were given.
     pub(crate) error: Magnitude,
     /// How far the sum is from 1, or the box from holding a distribution.
@@ -19,14 +31,24 @@ pub(crate) struct Draft<T> {
 
 impl<T> Default for Draft<T> {
     fn default() -> Self {
-        let none = Magnitude::ZERO;
-        Self { entries: Entries::default(), error: none, defect: none, support_lost: false }
+        Self {
+            entries: Entries::default(),
+            rewards: Vec::new(),
+            reward_slip: Slip::default(),
+            zeros: Vec::new(),
+            error: Magnitude::ZERO,
+            defect: Magnitude::ZERO,
+            support_lost: false,
+        }
     }
 }
 
 impl<T: Scalar> Draft<T> {
     pub(crate) fn clear(&mut self) {
         self.entries.clear();
+        self.rewards.clear();
+        self.zeros.clear();
+        self.reward_slip = Slip::default();
         (self.error, self.defect, self.support_lost) = (Magnitude::ZERO, Magnitude::ZERO, false);
     }
 
@@ -43,17 +65,28 @@ impl<T: Scalar> Draft<T> {
     #[inline]
     pub(crate) fn push(&mut self, next: usize, probability: T, states: usize) -> Result<(), Fault> {
         check_index("the next state", next, states)?;
-        if self.entries.len() > states {
-            // Some state is repeated, and the caller's iterator may never end.
-            self.sort()?;
-        }
+        // The caller's iterator may never end.
+        check_limit("transitions in one row", self.entries.len() + 1, states + limits::REPEATS)?;
         self.entries.next.push(next as u32);
         self.entries.probability.push(probability);
         Ok(())
     }
 
+    pub(super) fn push_bounded(
+        &mut self,
+        next: usize,
+        [probability, lower, upper]: [T; 3],
+        states: usize,
+    ) -> Result<(), Fault> {
+        self.entries.lower.push(lower);
+        self.entries.upper.push(upper);
+        self.push(next, probability, states)
+    }
+
     pub(crate) fn copy(&mut self, pair: &Pair<'_, T>) {
         self.clear();
+        self.rewards.extend_from_slice(pair.rewards);
+        self.zeros.extend_from_slice(pair.zeros);
         match pair.dense() {
             Some(row) if !pair.stored.bounded() => self.entries.probability.extend_from_slice(row),
             _ => pair.entries().for_each(|entry| self.entries.push(entry)),
@@ -63,7 +96,8 @@ impl<T: Scalar> Draft<T> {
     /// The row as a pair with no place in a model.
     pub(crate) fn view<'a>(&'a self, radius: &'a T, zero: &'a T) -> Pair<'a, T> {
         let extent = Extent { start: 0, len: self.entries.len(), stride: 1 };
-        Pair { state: 0, action: 0, reward: zero, radius, zero, stored: &self.entries, extent }
+        let (stored, rewards, zeros) = (&self.entries, &[][..], &self.zeros[..]);
+        Pair { state: 0, action: 0, reward: zero, radius, zero, stored, extent, rewards, zeros }
     }
 
     /// Makes the row fit to store, or says why it is not.
@@ -75,11 +109,12 @@ impl<T: Scalar> Draft<T> {
         sums: RowSums,
     ) -> Result<(), Fault> {
         self.check(zero)?;
+        self.merge_repeats(zero)?;
         self.settle(zero, Some(sums))?;
         self.check_box(states, radius, zero, false)
     }
 
-    /// Checks each number and puts the entries in state order.
+    /// Checks each number.
     pub(super) fn check(&mut self, zero: &T) -> Result<(), Fault> {
         let (precision, row) = (zero.precision(), &self.entries);
         let sound = |p: &T| {
@@ -91,7 +126,14 @@ impl<T: Scalar> Draft<T> {
         if row.bounded() || !row.probability.iter().fold(true, |all, p| all & sound(p)) {
             (0..row.len()).try_for_each(|at| self.check_entry(at, zero))?;
         }
-        self.sort()
+        self.rewards.iter().try_for_each(|(_, reward)| check_reward(reward, precision))?;
+        let columns = [&row.probability, &row.lower, &row.upper];
+        if zero.has_dual_type()
+            && columns.into_iter().flatten().any(|p| p == zero && !p.is_constant())
+        {
+            return Err(Fault::Derivative { what: "a probability of 0", reason: AT_ZERO });
+        }
+        Ok(())
     }
 
     fn check_entry(&self, at: usize, zero: &T) -> Result<(), Fault> {
@@ -110,22 +152,6 @@ impl<T: Scalar> Draft<T> {
         check("upper bound", upper, lower, Some(&one), "from the lower bound to 1")
     }
 
-    fn sort(&mut self) -> Result<(), Fault> {
-        let row = &self.entries;
-        if row.next.is_sorted_by(|a, b| a < b) {
-            return Ok(());
-        }
-        let mut order: Vec<(u32, usize)> = row.next.iter().copied().zip(0..).collect();
-        order.sort_unstable();
-        if let Some(twins) = order.windows(2).find(|twins| twins[0].0 == twins[1].0) {
-            return Err(Fault::RepeatedTransition { next: twins[0].0 as usize });
-        }
-        let mut sorted = Entries::default();
-        order.iter().for_each(|&(next, at)| sorted.push(row.get(at, next as usize)));
-        self.entries = sorted;
-        Ok(())
-    }
-
     /// Records the defect of the sum, and says whether the type's own rounding explains it.
     pub(super) fn measure(&mut self, zero: &T) -> (Shortfall, bool) {
         let row = &self.entries.probability;
@@ -141,6 +167,24 @@ impl<T: Scalar> Draft<T> {
     /// Brings the sum to 1 within rounding. With no `sums`, the row has been accepted before, in
     /// another type, and is repaired whatever its defect.
     pub(super) fn settle(&mut self, zero: &T, sums: Option<RowSums>) -> Result<(), Fault> {
+        let given = zero.has_dual_type().then(|| self.entries.probability.clone());
+        self.settle_values(zero, sums)?;
+        if let Some(given) = given {
+            // Derivatives are settled as values would be, even if the values sum to 1.
+            let (row, sum) = (&mut self.entries.probability, total(&given, zero));
+            let largest = first_largest(&given);
+            for (at, (p, given)) in row.iter_mut().zip(&given).enumerate() {
+                *p = p.clone().with_derivatives_of(|| match sums {
+                    Some(RowSums::Rescale) => given.over(&sum),
+                    _ if at == largest => given.minus(&sum),
+                    _ => given.clone(),
+                });
+            }
+        }
+        Ok(())
+    }
+
+    fn settle_values(&mut self, zero: &T, sums: Option<RowSums>) -> Result<(), Fault> {
         let (shortfall, explained) = self.measure(zero);
         let row = &mut self.entries.probability;
         if explained {
@@ -157,8 +201,7 @@ impl<T: Scalar> Draft<T> {
                 true => shortfall.near.exact(),
                 false => Rational::from(1) - &exact_sum(row),
             };
-            let largest =
-                (0..row.len()).fold(0, |best, at| if row[at] > row[best] { at } else { best });
+            let largest = first_largest(row);
             let repaired = row[largest].exact() + &lacking;
             if repaired < Rational::default() {
                 return Err(Fault::RowSum { sum: shown(&exact_sum(row)) });
@@ -220,8 +263,10 @@ impl<T: Scalar> Draft<T> {
         (self.error, self.support_lost) = (source.error, source.support_lost);
         let (from, to, precision) = (&source.entries, &mut self.entries, zero.precision());
         to.next.extend_from_slice(&from.next);
-        let narrow =
-            S::format(source_zero.precision()).fits_f64() && T::format(precision).fits_f64();
+        self.zeros.extend_from_slice(&source.zeros);
+        let narrow = S::format(source_zero.precision()).fits_f64()
+            && T::format(precision).fits_f64()
+            && !zero.has_dual_type();
         let columns = [
             (&from.probability, &mut to.probability),
             (&from.lower, &mut to.lower),
@@ -245,6 +290,48 @@ impl<T: Scalar> Draft<T> {
         let pairs = from.probability.iter().zip(&to.probability);
         self.support_lost |=
             pairs.fold(false, |lost, (p, q)| lost | ((p > source_zero) & (q == zero)));
+        self.round_rewards_from(source, zero)
+    }
+
+    pub(super) fn round_rewards_from<S: Scalar>(
+        &mut self,
+        source: &Draft<S>,
+        zero: &T,
+    ) -> Result<(), Fault> {
+        for (next, reward) in &source.rewards {
+            self.rewards
+                .push((*next, round("a reward", reward, zero.precision(), &mut self.reward_slip)?));
+        }
         Ok(())
     }
+}
+
+impl Draft<Rational> {
+    /// Gives a row of bounds the probabilities that fill each interval by the same share, scaled
+    /// to sum to 1 if no share does that.
+    pub(super) fn invent_centre(&mut self) -> Result<(), Fault> {
+        let (row, zero, one) = (&mut self.entries, Rational::default(), Rational::from(1));
+        let (least, most) = (exact_sum(&row.lower), exact_sum(&row.upper));
+        let share = match most > least {
+            true => one.minus(&least).over(&most.minus(&least)).clamp(zero.clone(), one.clone()),
+            false => zero.clone(),
+        };
+        for ((p, lower), upper) in row.probability.iter_mut().zip(&row.lower).zip(&row.upper) {
+            *p = if most == zero {
+                one.clone()
+            } else {
+                upper.minus(lower).times(&share).plus(lower)
+            };
+            p.simplify();
+        }
+        self.settle(&zero, Some(RowSums::Rescale))
+    }
+}
+
+pub(super) fn total<T: Scalar>(terms: &[T], zero: &T) -> T {
+    terms.iter().fold(zero.clone(), |sum, term| sum.plus(term))
+}
+
+fn first_largest<T: Scalar>(row: &[T]) -> usize {
+    (0..row.len()).fold(0, |best, at| if row[at] > row[best] { at } else { best })
 }

@@ -123,6 +123,10 @@ pub struct Pair<'a, T> {
     pub(crate) zero: &'a T,
     pub(crate) stored: &'a Entries<T>,
     pub(crate) extent: Extent,
+    /// The reward of each listed state, in order; empty if they agree.
+    pub(crate) rewards: &'a [(u32, T)],
+    /// The states that are in the support although they have no probability.
+    pub(crate) zeros: &'a [u32],
 }
 
 impl<'a, T: Scalar> Pair<'a, T> {
@@ -138,10 +142,27 @@ impl<'a, T: Scalar> Pair<'a, T> {
         self.action
     }
 
-    /// The upper estimate of the reward.
+    /// The reward or, if that depends on the next state, its mean under the centre.
     #[must_use]
     pub fn reward(&self) -> &'a T {
         self.reward
+    }
+
+    /// If the reward depends on the next state, each listed state with its reward. The other
+    /// states pay the [mean](Self::reward).
+    pub fn transition_rewards(&self) -> impl Iterator<Item = (usize, &'a T)> + use<'a, T> {
+        self.rewards.iter().map(|(next, reward)| (*next as usize, reward))
+    }
+
+    /// The reward for moving to a state.
+    pub(crate) fn reward_for(&self, next: usize) -> &'a T {
+        let found = self.rewards.binary_search_by_key(&next, |listed| listed.0 as usize);
+        found.map_or(self.reward, |at| &self.rewards[at].1)
+    }
+
+    /// The states of positive probability, then any that a file in CRAAM's form lists with none.
+    pub fn support(&self) -> impl Iterator<Item = usize> + use<'a, T> {
+        self.transitions().map(|(next, _)| next).chain(self.zeros.iter().map(|&next| next as usize))
     }
 
     /// The radius b of the confidence set. With bounds per entry, it is the upper bound of every
@@ -185,10 +206,12 @@ impl<'a, T: Scalar> Pair<'a, T> {
     }
 }
 
+/// A mean of transition rewards is derived from the rest, and its last bit is not compared.
 impl<T: Scalar> PartialEq for Pair<'_, T> {
     fn eq(&self, other: &Self) -> bool {
-        let head = |pair: &Self| (pair.state, pair.action, pair.reward, pair.radius);
+        let head = |pair: &Self| (pair.state, pair.action, pair.radius, pair.rewards, pair.zeros);
         head(self) == head(other)
+            && (self.reward == other.reward || !self.rewards.is_empty())
             && self.transitions().eq(other.transitions())
             && self.bounds().eq(other.bounds())
     }
@@ -202,6 +225,7 @@ impl<T: Scalar> std::fmt::Debug for Pair<'_, T> {
             .field("reward", self.reward)
             .field("radius", self.radius)
             .field("transitions", &self.transitions().collect::<Vec<_>>())
+            .field("transition_rewards", &self.rewards)
             .field("bounds", &self.bounds().collect::<Vec<_>>())
             .finish()
     }

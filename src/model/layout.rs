@@ -3,18 +3,26 @@
 //!
 //! States come in blocks of eight. A block's short rows lie side by side in panels: panel n holds
 //! the short row with the nth best reward of each state, so late panels are seldom read. Longer
-//! rows lie by themselves, sparse or dense. Each row has a slot, which indexes its reward and radius.
+//! rows lie by themselves, sparse or dense, and so do the short rows of a state that has far more
+//! actions than its neighbours. Each row has a slot, which indexes its reward and radius.
 
 use std::ops::Range;
 
 use super::entries::{Entries, Extent, Pair};
-use crate::scalar::Scalar;
+use super::ragged::Ragged;
+use crate::scalar::{Arithmetic, Scalar};
 
 /// States in a block, and rows in a panel. Long rows are padded to a multiple of it.
 pub(crate) const BLOCK: usize = 8;
 
 /// The most entries in a short row.
 pub(crate) const SHORT: usize = 16;
+
+/// A panel with fewer rows than this is mostly padding.
+const WELL_FILLED: usize = 3;
+
+/// The most such panels in a block. Beyond that, their rows are packed together instead.
+const SPARSE_PANELS: usize = 8;
 
 /// How many numbers lie between an address and the next at which a block of them is aligned.
 pub(crate) fn to_cache_line<T>(address: *const T) -> usize {
@@ -45,14 +53,24 @@ pub(crate) struct Panel {
     pub(crate) consecutive: bool,
 }
 
-/// A row that is not short.
+/// A row that is in no panel.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Long {
     pub(crate) start: usize,
     pub(crate) len: u32,
     /// The state, within its block.
     pub(crate) lane: u8,
-    pub(crate) dense: bool,
+    pub(crate) kind: Kind,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Kind {
+    /// A short row, in this column of eight that lie side by side from `start`.
+    Packed {
+        column: u8,
+    },
+    Sparse,
+    Dense,
 }
 
 /// A checked pair that waits for the rest of its block.
@@ -63,6 +81,15 @@ pub(super) struct Staged<T> {
     pub(super) reward: T,
     pub(super) radius: T,
     pub(super) row: StagedRow,
+    pub(super) transition_rewards: Range<usize>,
+    pub(super) listed_zeros: Range<usize>,
+}
+
+impl<T> Staged<T> {
+    /// Where a short row waits.
+    fn short_row(&self) -> Range<usize> {
+        if let StagedRow::Short(range) = &self.row { range.clone() } else { 0..0 }
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -93,6 +120,8 @@ pub(crate) struct Layout<T> {
     pub(crate) short: Entries<T>,
     pub(crate) sparse: Entries<T>,
     pub(crate) dense: Entries<T>,
+    pub(crate) transition_rewards: Ragged<(u32, T)>,
+    pub(crate) listed_zeros: Ragged<u32>,
 }
 
 impl<T: Scalar> Layout<T> {
@@ -108,6 +137,8 @@ impl<T: Scalar> Layout<T> {
             short: Entries::default(),
             sparse: Entries::default(),
             dense: Entries::default(),
+            transition_rewards: Ragged::default(),
+            listed_zeros: Ragged::default(),
         }
     }
 
@@ -120,6 +151,7 @@ impl<T: Scalar> Layout<T> {
         self.longs.clear();
         self.reward.clear();
         self.radius.clear();
+        (self.transition_rewards, self.listed_zeros) = Default::default();
         [&mut self.short, &mut self.sparse, &mut self.dense].into_iter().for_each(Entries::clear);
     }
 
@@ -131,6 +163,8 @@ impl<T: Scalar> Layout<T> {
         self.longs.shrink_to_fit();
         self.reward.shrink_to_fit();
         self.radius.shrink_to_fit();
+        self.transition_rewards.shrink_to_fit();
+        self.listed_zeros.shrink_to_fit();
         [&mut self.short, &mut self.sparse, &mut self.dense]
             .into_iter()
             .for_each(Entries::shrink_to_fit);
@@ -159,9 +193,21 @@ impl<T: Scalar> Layout<T> {
             }
             Some(index) => {
                 let long = self.longs[block.long as usize + index];
-                let extent = Extent { start: long.start, len: long.len as usize, stride: 1 };
-                (if long.dense { &self.dense } else { &self.sparse }, extent)
+                let (start, stride) = match long.kind {
+                    Kind::Packed { column } => (long.start + usize::from(column), BLOCK),
+                    Kind::Sparse | Kind::Dense => (long.start, 1),
+                };
+                (self.store(long.kind), Extent { start, len: long.len as usize, stride })
             }
+        }
+    }
+
+    #[inline]
+    pub(crate) fn store(&self, kind: Kind) -> &Entries<T> {
+        match kind {
+            Kind::Packed { .. } => &self.short,
+            Kind::Sparse => &self.sparse,
+            Kind::Dense => &self.dense,
         }
     }
 
@@ -185,7 +231,8 @@ impl<T: Scalar> Layout<T> {
             row.entries().for_each(|entry| store.put(start + entry.next, entry));
         }
         store.pad(end, row.zero, bounded);
-        Long { start, len: len as u32, lane: (row.state % BLOCK) as u8, dense }
+        let kind = if dense { Kind::Dense } else { Kind::Sparse };
+        Long { start, len: len as u32, lane: (row.state % BLOCK) as u8, kind }
     }
 
     /// Lays out the next block from its pairs. Every state of the block must have one.
@@ -210,22 +257,28 @@ impl<T: Scalar> Layout<T> {
             }
         }
 
-        let first_slot = self.reward.len();
-        for depth in 0..short_lanes.iter().map(|rows| rows.len()).max().unwrap_or(0) {
-            self.push_panel(short_lanes.map(|rows| rows.get(depth)), staged, states, zero);
+        let (first_slot, panels) = (self.reward.len(), panel_count(short_lanes.map(<[_]>::len)));
+        for index in 0..panels {
+            self.push_panel(short_lanes.map(|rows| rows.get(index)), staged, states, zero);
         }
         for lane in 0..BLOCK.min(states - self.states()) {
             let first = self.choices.len();
-            for (depth, pair) in short_lanes[lane].iter().enumerate() {
-                let slot = (first_slot + depth * BLOCK + lane) as u32;
-                self.choices.push(Choice { action: pair.action, slot });
+            let (in_panels, surplus) =
+                short_lanes[lane].split_at(panels.min(short_lanes[lane].len()));
+            for (index, pair) in in_panels.iter().enumerate() {
+                self.give_slot(pair, first_slot + index * BLOCK + lane);
+            }
+            for pairs in surplus.chunks(BLOCK) {
+                let rows = std::array::from_fn(|column| pairs.get(column));
+                let Panel { start, width, .. } = self.interleave(rows, staged, states, zero);
+                for (pair, column) in pairs.iter().zip(0..) {
+                    let kind = Kind::Packed { column };
+                    self.push_long(pair, Long { start, len: width.into(), lane: lane as u8, kind });
+                }
             }
             for pair in long_lanes[lane] {
-                self.choices.push(Choice { action: pair.action, slot: self.reward.len() as u32 });
-                self.reward.push(pair.reward.clone());
-                self.radius.push(pair.radius.clone());
                 if let StagedRow::Long(long) = pair.row {
-                    self.longs.push(long);
+                    self.push_long(pair, long);
                 }
             }
             self.choices[first..].sort_unstable_by_key(|choice| choice.action);
@@ -236,6 +289,20 @@ impl<T: Scalar> Layout<T> {
         self.blocks.push(Block { panel, long, slot });
     }
 
+    #[inline]
+    fn give_slot(&mut self, pair: &Staged<T>, slot: usize) {
+        self.choices.push(Choice { action: pair.action, slot: slot as u32 });
+        self.transition_rewards.place(slot, &pair.transition_rewards);
+        self.listed_zeros.place(slot, &pair.listed_zeros);
+    }
+
+    fn push_long(&mut self, pair: &Staged<T>, long: Long) {
+        self.give_slot(pair, self.reward.len());
+        self.reward.push(pair.reward.clone());
+        self.radius.push(pair.radius.clone());
+        self.longs.push(long);
+    }
+
     fn push_panel(
         &mut self,
         rows: [Option<&Staged<T>>; BLOCK],
@@ -243,26 +310,33 @@ impl<T: Scalar> Layout<T> {
         states: usize,
         zero: &T,
     ) {
-        let ranges = rows.map(|pair| match pair.map(|pair| &pair.row) {
-            Some(StagedRow::Short(range)) => range.clone(),
-            _ => 0..0,
-        });
+        for pair in rows {
+            // An empty lane is computed only in vectors, whose types all have an infinity.
+            let never_wins = || zero.constant(f64::NEG_INFINITY);
+            self.reward.push(pair.map_or_else(never_wins, |pair| pair.reward.clone()));
+            self.radius.push(pair.map_or(zero, |pair| &pair.radius).clone());
+        }
+        let panel = self.interleave(rows, staged, states, zero);
+        self.panels.push(panel);
+    }
+
+    /// Stores short rows side by side.
+    fn interleave(
+        &mut self,
+        rows: [Option<&Staged<T>>; BLOCK],
+        staged: &Entries<T>,
+        states: usize,
+        zero: &T,
+    ) -> Panel {
+        let ranges = rows.map(|pair| pair.map_or(0..0, Staged::short_row));
         let width = ranges.iter().map(Range::len).max().unwrap_or(0);
         let start = self.short.align(width * BLOCK, zero, staged.bounded(), true);
         let (end, store) = (start + width * BLOCK, &mut self.short);
         store.pad(end, zero, staged.bounded());
         store.next.resize(end, 0);
         let mut live = 0;
-        for (lane, (pair, range)) in rows.iter().zip(&ranges).enumerate() {
-            // An empty lane is computed only in vectors, whose types all have an infinity.
-            let reward = pair.map_or_else(
-                || T::from_f64(f64::NEG_INFINITY, zero.precision()),
-                |p| p.reward.clone(),
-            );
-            let radius = pair.map_or(zero, |pair| &pair.radius);
-            self.reward.push(reward);
-            self.radius.push(radius.clone());
-            live |= u8::from(pair.is_some()) << lane;
+        for (lane, range) in ranges.iter().enumerate() {
+            live |= u8::from(!range.is_empty()) << lane;
             for (from, at) in range.clone().zip((start + lane..end).step_by(BLOCK)) {
                 store.next[at] = staged.next[from];
                 store.put(at, staged.get(from, 0));
@@ -282,6 +356,17 @@ impl<T: Scalar> Layout<T> {
                 None => consecutive = false,
             }
         }
-        self.panels.push(Panel { start, width: width as u8, live, consecutive });
+        Panel { start, width: width as u8, live, consecutive }
     }
+}
+
+/// How many panels a block gets, whose states have this many short rows.
+fn panel_count(mut rows: [usize; BLOCK]) -> usize {
+    let most = rows.iter().copied().max().unwrap_or(0);
+    if most <= SPARSE_PANELS {
+        return most;
+    }
+    rows.sort_unstable();
+    let well_filled = rows[BLOCK - WELL_FILLED];
+    if most - well_filled > SPARSE_PANELS { well_filled } else { most }
 }

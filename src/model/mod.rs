@@ -5,9 +5,13 @@ mod convert;
 mod csv;
 mod draft;
 mod entries;
+mod graph;
 pub(crate) mod layout;
 mod matrices;
+mod meaning;
 mod orders;
+mod ragged;
+mod repeats;
 mod rounding;
 mod row_sum;
 pub mod standard;
@@ -17,11 +21,16 @@ pub(crate) use builder::admit_radius;
 pub(crate) use draft::Draft;
 pub(crate) use entries::Entries;
 pub use entries::Pair;
+pub(crate) use graph::Graph;
+pub use graph::is_communicating;
+pub use meaning::Set;
+pub(crate) use meaning::{Estimate, Meaning};
 pub(crate) use rounding::Rounding;
 pub use row_sum::RowSums;
 
+use crate::error::{Error, Result};
 use crate::scalar::{Arithmetic, Format, Scalar};
-use layout::{Choice, Layout, StagedRow};
+use layout::{Choice, Kind, Layout, StagedRow};
 
 /// The input of extended value iteration: for each state its actions, and for each pair a reward,
 /// a row of transition probabilities and the radius of a confidence set round that row. It also
@@ -42,6 +51,7 @@ pub struct Model<T: Scalar> {
     pub(crate) layout: Layout<T>,
     pub(crate) summary: Summary<T>,
     pub(crate) rounding: Rounding,
+    pub(crate) meaning: Meaning,
     /// Each state's place in the tie order; empty for the natural order.
     pub(crate) state_rank: Vec<u32>,
     /// Action numbers with their places in the tie order, by number; empty for the natural order.
@@ -95,7 +105,7 @@ impl<T: Scalar> Summary<T> {
         }
         let widest = match row {
             StagedRow::Short(_) => &mut self.widest_short,
-            StagedRow::Long(long) if long.dense => &mut self.widest_dense,
+            StagedRow::Long(long) if long.kind == Kind::Dense => &mut self.widest_dense,
             StagedRow::Long(_) => &mut self.widest_sparse,
         };
         *widest = listed.max(*widest);
@@ -132,6 +142,67 @@ impl<T: Scalar> Model<T> {
         self.summary.bounded
     }
 
+    /// Whether some pair's reward depends on the next state.
+    ///
+    /// ```
+    /// let mut builder = evi::ModelBuilder::new(2)?;
+    /// builder.pair_with_rewards(0, 0, 0.1, [(0, 0.5, 0.0), (1, 0.5, 4.0)])?;
+    /// builder.pair(1, 0, 0.0, 0.1, [(0, 1.0)])?;
+    /// let model = builder.build()?;
+    /// assert!(model.has_transition_rewards() && !model.with_mean_rewards()?.has_transition_rewards());
+    /// # Ok::<(), evi::Error>(())
+    /// ```
+    #[must_use]
+    pub fn has_transition_rewards(&self) -> bool {
+        !self.layout.transition_rewards.is_empty()
+    }
+
+    /// Whether the probabilities were given. For a file of bounds alone they are stand-ins, which
+    /// fill every interval of a row by the same share, and calls that need a nominal row refuse.
+    #[must_use]
+    pub fn has_centres(&self) -> bool {
+        !self.meaning.centres_invented
+    }
+
+    /// The set that the model is solved over unless the settings name one: [`Set::Box`] if it has
+    /// bounds, its rule's if it was made from counts, and otherwise [`Set::L1`].
+    #[must_use]
+    pub fn set(&self) -> Set {
+        if self.has_bounds() { Set::Box } else { self.meaning.set }
+    }
+
+    /// The number that the model's file gave to its first state: 0 or 1. The library always counts
+    /// from 0, so add this to report a state.
+    ///
+    /// ```
+    /// let file = "state,action,next,probability,reward\n1,1,2,1,0\n2,1,1,1,5";
+    /// let model = evi::Model::<f64>::read_csv(file.as_bytes())?;
+    /// assert_eq!((model.first_state(), model.state_count()), (1, 2));
+    /// # Ok::<(), evi::Error>(())
+    /// ```
+    #[must_use]
+    pub fn first_state(&self) -> usize {
+        self.meaning.first_state
+    }
+
+    /// Whether the model's file ends an episode at this state. It stays where it is and pays
+    /// nothing, whatever radius the other states are given.
+    #[must_use]
+    pub fn is_terminal(&self, state: usize) -> bool {
+        u32::try_from(state).is_ok_and(|state| self.meaning.terminal.binary_search(&state).is_ok())
+    }
+
+    /// Whether some pair has transition rewards, or states of no probability in its support.
+    pub(crate) fn has_side_lists(&self) -> bool {
+        self.has_transition_rewards() || !self.layout.listed_zeros.is_empty()
+    }
+
+    /// Refuses a method that needs the nominal rows, if the model has none.
+    pub(crate) fn require_centres(&self, method: &'static str) -> Result<()> {
+        let what = "a model that has bounds but no probabilities";
+        if self.has_centres() { Ok(()) } else { Err(Error::Unsupported { method, what }) }
+    }
+
     /// The precision of the model's numbers.
     #[must_use]
     pub fn precision(&self) -> T::Precision {
@@ -148,8 +219,9 @@ impl<T: Scalar> Model<T> {
     #[must_use]
     pub fn pair(&self, state: usize, action: usize) -> Option<Pair<'_, T>> {
         let choices = (state < self.state_count()).then(|| self.layout.choices(state))?;
-        let choice = choices.iter().find(|choice| choice.action as usize == action)?;
-        Some(self.chosen(state, *choice))
+        let place = self.place_of(u32::try_from(action).ok()?)?;
+        let at = choices.binary_search_by_key(&Some(place), |choice| self.place_of(choice.action));
+        Some(self.chosen(state, choices[at.ok()?]))
     }
 
     /// The least budget min(1, b/2) of any pair. Over L1 balls, each sweep shrinks the span of the
@@ -176,6 +248,8 @@ impl<T: Scalar> Model<T> {
             zero: self.zero(),
             stored,
             extent,
+            rewards: layout.transition_rewards.get(slot),
+            zeros: layout.listed_zeros.get(slot),
         }
     }
 

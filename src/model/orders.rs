@@ -55,6 +55,16 @@ impl<T: Scalar> Model<T> {
         }
     }
 
+    /// An action's place in the tie order, unless that order lacks it.
+    #[inline]
+    pub(super) fn place_of(&self, action: u32) -> Option<u32> {
+        if self.action_order.is_empty() {
+            return Some(action);
+        }
+        let at = self.action_order.binary_search_by_key(&action, |known| known.0).ok()?;
+        Some(self.action_order[at].1)
+    }
+
     fn sort_choices(&mut self) {
         let order = &self.action_order;
         for range in self.layout.first_choice.windows(2) {

@@ -1,6 +1,6 @@
 //! How far a model's stored numbers are from the ones that the user gave.
 
-use crate::scalar::{Magnitude, Scalar};
+use crate::scalar::{Format, Magnitude, Scalar};
 
 /// The largest errors in one kind of number.
 #[derive(Clone, Copy, Debug, Default)]
@@ -19,12 +19,35 @@ impl Slip {
         }
     }
 
+    /// The errors of two kinds of number together.
+    pub(crate) fn max(self, other: Self) -> Self {
+        Self {
+            absolute: self.absolute.max(other.absolute),
+            relative: self.relative.max(other.relative),
+        }
+    }
+
     /// The errors of an earlier rounding followed by this one.
-    fn after(self, earlier: Self) -> Self {
+    pub(super) fn after(self, earlier: Self) -> Self {
         Self {
             absolute: self.absolute + earlier.absolute,
             relative: self.relative + earlier.relative + self.relative * earlier.relative,
         }
+    }
+}
+
+/// How finely probabilities were rounded: each is off by at most `relative` times itself, plus
+/// `absolute`. The entry that takes a row's defect is excepted.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Grain {
+    pub(crate) relative: Magnitude,
+    pub(crate) absolute: Magnitude,
+}
+
+impl Grain {
+    /// One rounding to a format, perhaps by way of `f64`.
+    pub(super) fn of(format: Format) -> Self {
+        Self { relative: format.roundoff() * 2.0, absolute: format.underflow() }
     }
 }
 
@@ -33,7 +56,9 @@ impl Slip {
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Rounding {
     pub(crate) reward: Slip,
+    pub(crate) transition_reward: Slip,
     pub(crate) radius: Slip,
+    pub(crate) grain: Grain,
     /// The L1 distance from a stored row, and its bounds, to the true ones.
     pub(crate) row: Magnitude,
     /// How far the sum of a stored row is from 1, or a stored box from holding a distribution.
@@ -45,11 +70,22 @@ pub(crate) struct Rounding {
 }
 
 impl Rounding {
+    /// Whether a transition that the given model allows is impossible in the stored one, because
+    /// a probability or a radius became zero.
+    pub(crate) fn lost_a_way(&self) -> bool {
+        self.support_lost || !self.radius.relative.is_finite()
+    }
+
     /// These errors, from converting a model, on top of those that it had already.
     pub(super) fn after(self, earlier: Self) -> Self {
         Self {
             reward: self.reward.after(earlier.reward),
+            transition_reward: self.transition_reward.after(earlier.transition_reward),
             radius: self.radius.after(earlier.radius),
+            grain: Grain {
+                relative: self.grain.relative + earlier.grain.relative,
+                absolute: self.grain.absolute + earlier.grain.absolute,
+            },
             row: if earlier.rows_rounded { self.row + earlier.row } else { self.row },
             defect: self.defect,
             rows_rounded: self.rows_rounded || earlier.rows_rounded,

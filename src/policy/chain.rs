@@ -4,7 +4,40 @@
 //! sum of a state's outflows, never one minus its self-loop, so the elimination subtracts nothing.
 //! A state left with no outflow is the root of a recurrent class, which finds the classes too.
 
-use crate::scalar::{Arithmetic, Scalar};
+use crate::scalar::{Arithmetic, Format, Magnitude, Scalar};
+use crate::solve::ending::Ending;
+use crate::sweep::cost;
+
+/// What the linear solves of one call may still spend.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Allowance {
+    pub(super) max_bits: u64,
+    /// In the units of [`limits::WORK`](crate::limits::WORK).
+    pub(super) work: u64,
+}
+
+impl Allowance {
+    /// Pays for operations on numbers of this size, unless those are exact and too long.
+    pub(super) fn spend<T: Scalar>(
+        &mut self,
+        zero: &T,
+        operations: usize,
+        size: u64,
+    ) -> Result<(), Ending> {
+        let format = T::format(zero.precision());
+        let mut each = cost::of_operation::<T>(format, size);
+        if format == Format::Exact {
+            if size > self.max_bits {
+                return Err(Ending::Outgrown(self.max_bits));
+            }
+            // Every result is reduced, in a time that is quadratic in its words.
+            each += 4 * (size / 64).pow(2);
+        }
+        self.work =
+            self.work.checked_sub(each.saturating_mul(operations as u64)).ok_or(Ending::Capped)?;
+        Ok(())
+    }
+}
 
 /// A sparse row of transition probabilities.
 pub(super) type Row<T> = Vec<(usize, T)>;
@@ -23,7 +56,11 @@ pub(super) struct Chain<T> {
 }
 
 impl<T: Scalar> Chain<T> {
-    pub(super) fn new(rows: &[Row<T>], zero: &T) -> Self {
+    pub(super) fn new(
+        rows: &[Row<T>],
+        zero: &T,
+        allowance: &mut Allowance,
+    ) -> Result<Self, Ending> {
         let size = rows.len();
         let mut matrix = vec![zero.clone(); size * size];
         for (dense, row) in matrix.chunks_mut(size).zip(rows) {
@@ -46,12 +83,12 @@ impl<T: Scalar> Chain<T> {
             let at = chain.eliminated;
             let briefest = (at..roots).min_by(|&a, &b| stays[a].total_cmp(&stays[b])).unwrap_or(at);
             chain.swap(at, briefest, &mut stays);
-            if !chain.eliminate(roots, &mut stays) {
+            if !chain.eliminate(roots, &mut stays, allowance)? {
                 roots -= 1;
                 chain.swap(at, roots, &mut stays);
             }
         }
-        chain
+        Ok(chain)
     }
 
     /// Roughly how long the chain stays at a state. It guides only the order.
@@ -73,19 +110,26 @@ impl<T: Scalar> Chain<T> {
     }
 
     /// Routes the flows into the next state on to its successors; false if it has none.
-    fn eliminate(&mut self, roots: usize, stays: &mut [f64]) -> bool {
+    fn eliminate(
+        &mut self,
+        roots: usize,
+        stays: &mut [f64],
+        allowance: &mut Allowance,
+    ) -> Result<bool, Ending> {
         let (at, size) = (self.eliminated, self.size);
         let pivot = &mut self.matrix[at * size..][..size];
         let successors: Vec<usize> =
             (at + 1..size).filter(|&next| pivot[next] > self.zero).collect();
         if successors.is_empty() {
-            return false;
+            return Ok(false);
         }
         let outflow =
             successors.iter().fold(self.zero.clone(), |sum, &next| sum.plus(&pivot[next]));
         successors.iter().for_each(|&next| pivot[next] /= &outflow);
         self.times[at] /= &outflow;
         pivot[at] = outflow;
+
+        let longest = successors.iter().map(|&next| pivot[next].size_in_bits()).max().unwrap_or(0);
 
         let mut term = self.zero.clone();
         for (other, stay) in (at + 1..roots).zip(&mut stays[at + 1..]) {
@@ -95,6 +139,7 @@ impl<T: Scalar> Chain<T> {
                 continue;
             }
             let flow = row[at].clone();
+            allowance.spend(&self.zero, successors.len(), flow.size_in_bits() + longest)?;
             let mut add = |to: &mut T, share: &T| add_product(to, share, &flow, &mut term);
             if 4 * successors.len() > size - at {
                 row[at + 1..]
@@ -109,7 +154,7 @@ impl<T: Scalar> Chain<T> {
             *stay = self.stay(other);
         }
         self.eliminated += 1;
-        true
+        Ok(true)
     }
 
     /// What each state collects of some rewards in its time.
@@ -143,6 +188,13 @@ impl<T: Scalar> Chain<T> {
     fn add_dot(&self, sum: &mut T, weights: &[T], values: &[T], term: &mut T) {
         let terms = weights.iter().zip(values).filter(|(weight, _)| **weight != self.zero);
         terms.for_each(|(weight, value)| add_product(sum, weight, value, term));
+    }
+
+    /// The longest expected time from any state to a root.
+    pub(super) fn longest_time(&self) -> Magnitude {
+        let mut times = self.times.clone();
+        times[self.eliminated..].fill(self.zero.clone());
+        self.spread(times).iter().map(Magnitude::of).fold(Magnitude::ZERO, Magnitude::max)
     }
 
     /// The long-run average of some rewards, from each state.

@@ -2,45 +2,15 @@
 
 use rayon::prelude::*;
 
-use super::optimal;
-use crate::error::{Error, Outcome, Result, check_limit};
+use super::verified::{Failure, Verified, optimal};
+use crate::error::{Result, check_limit};
 use crate::limits;
-use crate::model::{Model, ModelBuilder};
+use crate::model::{Model, ModelBuilder, Rounding, is_communicating};
 use crate::scalar::{Arithmetic, Scalar};
 
-/// Whether, on the nominal model, some policy leads from each state to each other one.
-///
-/// ```
-/// assert!(evi::is_communicating(&evi::standard::river_swim(6)?));
-/// # Ok::<(), evi::Error>(())
-/// ```
-#[must_use]
-pub fn is_communicating<T: Scalar>(model: &Model<T>) -> bool {
-    let states = model.state_count();
-    let (mut forward, mut backward) = (vec![Vec::new(); states], vec![Vec::new(); states]);
-    for pair in model.all_pairs() {
-        for (next, _) in pair.transitions() {
-            if backward[next].last() != Some(&(pair.state as u32)) {
-                backward[next].push(pair.state as u32);
-                forward[pair.state].push(next as u32);
-            }
-        }
-    }
-    [forward, backward].iter().all(|edges| {
-        let (mut reached, mut frontier) = (vec![false; states], vec![0]);
-        reached[0] = true;
-        while let Some(state) = frontier.pop() {
-            let fresh = edges[state as usize]
-                .iter()
-                .filter(|&&next| !std::mem::replace(&mut reached[next as usize], true));
-            frontier.extend(fresh);
-        }
-        !reached.contains(&false)
-    })
-}
-
 /// The diameter of the nominal model: the longest, over pairs of states, of the least expected
-/// time to travel from one to the other. `None` if the model is not communicating.
+/// time to travel from one to the other. `None` if the model is not communicating. It is checked
+/// as the gains of [`evaluate`](crate::evaluate) are, and right to half the digits of the scalar.
 ///
 /// ```
 /// let diameter = evi::diameter(&evi::standard::river_swim(6)?)?;
@@ -49,11 +19,17 @@ pub fn is_communicating<T: Scalar>(model: &Model<T>) -> bool {
 /// ```
 ///
 /// # Errors
-/// If the model is past the [limit](limits::COSTLY_LINEAR_STATES), or the scalar cannot hold the times.
+/// If the model is past the [limit](limits::COSTLY_LINEAR_STATES), has no probabilities, or was
+/// rounded too coarsely for that; or if the scalar cannot hold the times.
 pub fn diameter<T: Scalar>(model: &Model<T>) -> Result<Option<T>> {
     check_limit("states in a diameter", model.state_count(), limits::COSTLY_LINEAR_STATES)?;
+    model.require_centres("the diameter")?;
     if !is_communicating(model) {
-        return Ok(None);
+        return if model.rounding.support_lost {
+            Err(Failure::Input.into_error())
+        } else {
+            Ok(None)
+        };
     }
     let times: Vec<T> = (0..model.state_count())
         .into_par_iter()
@@ -80,9 +56,12 @@ fn longest_journey<T: Scalar>(model: &Model<T>, target: usize) -> Result<T> {
             builder.pair(pair.state, pair.action, -one.clone(), zero.clone(), row)?;
         }
     }
-    let (gain, bias) = optimal(&builder.build()?)?;
+    let mut journey = builder.build()?;
+    let exact = Rounding::default();
+    journey.rounding = Rounding { reward: exact.reward, radius: exact.radius, ..model.rounding };
+    let Verified { gain, bias } = optimal(&journey)?;
     if gain.iter().any(|gain| gain != zero) {
-        return Err(Error::Unconverged { outcome: Outcome::PrecisionLimit, iterations: 0 });
+        return Err(Failure::Input.into_error());
     }
     Ok(bias[target].minus(bias.iter().fold(zero, |least, h| least.lesser(h))))
 }

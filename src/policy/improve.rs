@@ -5,16 +5,30 @@ use std::cmp::Ordering;
 use std::collections::HashSet;
 use std::hash::{DefaultHasher, Hash, Hasher};
 
-use super::chain::{Chain, Row};
-use crate::error::Outcome;
+use super::chain::{Allowance, Chain, Row};
+use crate::limits;
 use crate::model::{Model, Pair};
 use crate::scalar::{Arithmetic, Format, Magnitude, Scalar};
 use crate::sets::{ConfidenceSet, Ranking, Set};
+use crate::solve::ending::Ending;
+use crate::solve::guard::Errors;
+use crate::solve::settings::DEFAULT_MAX_BITS;
 use crate::solve::{Settings, Solver};
 use crate::sweep::{Rule, Sweep};
 
-/// The most policies that are evaluated, by default.
-pub(super) const EVALUATIONS: u64 = 10_000;
+/// When to give up.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Budget {
+    pub(super) evaluations: u64,
+    pub(super) allowance: Allowance,
+}
+
+impl Budget {
+    pub(super) const DEFAULT: Self = Self {
+        evaluations: 10_000,
+        allowance: Allowance { max_bits: DEFAULT_MAX_BITS, work: limits::WORK },
+    };
+}
 
 /// The gain and bias of the last policy that was evaluated.
 pub(super) struct Optimised<T> {
@@ -24,7 +38,12 @@ pub(super) struct Optimised<T> {
     pub(super) bias: Vec<T>,
     pub(super) evaluations: u64,
     /// `Converged` here means only that no policy is better by more than rounding.
-    pub(super) outcome: Outcome,
+    pub(super) ending: Ending,
+    /// Whether the search ended because rounding brought a policy round again.
+    revisited: bool,
+    policy: Policy<T>,
+    /// If there are several gains, the longest expected time to the root of a recurrent class.
+    settling_time: Magnitude,
 }
 
 /// An action with a vertex.
@@ -33,53 +52,114 @@ struct Policy<T> {
     rows: Vec<Row<T>>,
 }
 
-pub(super) fn optimise<T: Scalar>(model: &Model<T>, most: u64) -> Optimised<T> {
+pub(super) fn optimise<T: Scalar>(model: &Model<T>, mut budget: Budget) -> Optimised<T> {
     let (zero, states) = (model.zero(), model.state_count());
     let flat = vec![zero.clone(); states];
-    let bias = first_guess(model).unwrap_or_else(|| flat.clone());
-    let mut result =
-        Optimised { gain: flat.clone(), bias, evaluations: 0, outcome: Outcome::Converged };
-    let mut policy = Policy { rewards: flat, rows: vec![Vec::new(); states] };
+    let has_choice = model.pair_count() > states || model.summary.greatest_radius > *zero;
+    let mut result = Optimised {
+        gain: flat.clone(),
+        bias: has_choice.then(|| first_guess(model)).flatten().unwrap_or_else(|| flat.clone()),
+        evaluations: 0,
+        ending: Ending::Converged,
+        revisited: false,
+        policy: Policy { rewards: flat, rows: vec![Vec::new(); states] },
+        settling_time: Magnitude::ZERO,
+    };
     let (mut sweep, mut seen) = (Sweep::new(model, Rule::OPTIMISTIC), HashSet::new());
-    // Exact arithmetic cannot revisit a policy. Rounding can, and then nothing is left to gain.
-    while policy.improve(model, &mut sweep, &result)
-        && (model.format() == Format::Exact || seen.insert(policy.fingerprint()))
-    {
-        if result.evaluations == most {
-            return Optimised { outcome: Outcome::IterationLimit, ..result };
+    while result.policy.improve(model, &mut sweep, &result.gain, &result.bias) {
+        // Exact arithmetic cannot revisit a policy. Rounding can, and then nothing is left to gain.
+        if model.format() != Format::Exact && !seen.insert(result.policy.fingerprint()) {
+            return Optimised { revisited: true, ..result };
+        } else if result.evaluations == budget.evaluations {
+            return Optimised { ending: Ending::Capped, ..result };
         }
         result.evaluations += 1;
-        let Some((gain, bias)) = gain_and_bias(&policy.rows, &policy.rewards, zero) else {
-            return Optimised { outcome: Outcome::Overflow, ..result };
-        };
-        (result.gain, result.bias) = (merge_gains(model, gain), bias);
+        if let Err(ending) = result.evaluate(model, &mut budget.allowance) {
+            return Optimised { ending, ..result };
+        }
     }
     result
 }
 
-/// The gain and the centred bias of a chain, unless they overflow.
-pub(super) fn gain_and_bias<T: Scalar>(
-    rows: &[Row<T>],
-    rewards: &[T],
-    zero: &T,
-) -> Option<(Vec<T>, Vec<T>)> {
-    let chain = Chain::new(rows, zero);
-    let gain = chain.gain(rewards);
-    let bias = chain.bias(rewards, &gain);
-    let top = bias.iter().fold(&bias[0], |top, h| top.greater(h));
-    let bias: Vec<T> = bias.iter().map(|h| h.minus(top).changed(T::simplify)).collect();
-    gain.iter().chain(&bias).all(|x| x.plus(x).is_finite()).then_some((gain, bias))
+impl<T: Scalar> Optimised<T> {
+    /// Finds the policy's gain and centred bias.
+    fn evaluate(&mut self, model: &Model<T>, allowance: &mut Allowance) -> Result<(), Ending> {
+        let chain = Chain::new(&self.policy.rows, model.zero(), allowance)?;
+        let gain = chain.gain(&self.policy.rewards);
+        let bias = chain.bias(&self.policy.rewards, &gain);
+        let top = bias.iter().fold(&bias[0], |top, h| top.greater(h));
+        let bias: Vec<T> = bias.iter().map(|h| h.minus(top).changed(T::simplify)).collect();
+        if !gain.iter().chain(&bias).all(|x| x.plus(x).is_finite()) {
+            return Err(Ending::Overflow);
+        }
+        allowance.spend(
+            model.zero(),
+            bias.len(),
+            bias.iter().map(T::size_in_bits).max().unwrap_or(0),
+        )?;
+        (self.gain, self.bias) = (merge_gains(model, gain), bias);
+        self.settling_time =
+            if self.has_one_gain() { Magnitude::ZERO } else { chain.longest_time() };
+        Ok(())
+    }
+
+    fn has_one_gain(&self) -> bool {
+        self.gain.iter().all(|gain| *gain == self.gain[0])
+    }
+
+    /// How far a gain may be from the optimal one of the stored model.
+    ///
+    /// One gain lies among the increments of any backup. With several, the residual of the gain
+    /// equation counts once for each step until the chain settles, and the residuals of the other
+    /// rows are below the noise that the last improvement ignored.
+    pub(super) fn gain_error(&self, model: &Model<T>) -> Magnitude {
+        let mut sweep = Sweep::new(model, Rule::OPTIMISTIC);
+        sweep.load(&self.bias);
+        sweep.apply(model);
+        let rounding = Errors::of(model, &sweep, Magnitude::ZERO).total();
+        let largest = |residuals: &mut dyn Iterator<Item = T>| {
+            residuals.map(|residual| Magnitude::of(&residual)).fold(Magnitude::ZERO, Magnitude::max)
+        };
+        if self.has_one_gain() {
+            let ends = [&sweep.extremes().low, &sweep.extremes().high];
+            return largest(&mut ends.into_iter().map(|end| end.minus(&self.gain[0]))) + rounding;
+        } else if self.revisited {
+            return Magnitude::INFINITE;
+        }
+        let (by_gain, by_bias) = (Ranking::new(&self.gain, &[]), Ranking::new(&self.bias, &[]));
+        let rows = || self.policy.rows.iter().enumerate();
+        let of_gain =
+            largest(&mut rows().map(|(state, row)| by_gain.expect(row).minus(&self.gain[state])));
+        let of_bias = largest(&mut rows().map(|(state, row)| {
+            let earned = self.policy.rewards[state].plus(&by_bias.expect(row));
+            earned.minus(&self.bias[state]).minus(&self.gain[state])
+        }));
+        let of_gain = of_gain + Magnitude::of(&gain_noise(model, &self.gain));
+        of_bias
+            + Magnitude::of(&bias_noise(model, &sweep))
+            + rounding
+            + of_gain * self.settling_time
+    }
+
+    /// How far a gain may move if every row moves by 1 in the L1 norm, to first order.
+    pub(super) fn sensitivity(&self) -> Magnitude {
+        let size =
+            |vector: &[T]| vector.iter().map(Magnitude::of).fold(Magnitude::ZERO, Magnitude::max);
+        size(&self.bias) + size(&self.gain) * self.settling_time
+    }
 }
 
 /// A bias whose greedy policy is optimal or nearly so, which spares most of the linear solves.
 fn first_guess<T: Scalar>(model: &Model<T>) -> Option<Vec<T>> {
     if !model.format().at_most(53) {
-        let bias = optimise(&model.convert::<f64>().ok()?, EVALUATIONS).bias;
+        let bias = optimise(&model.convert::<f64>().ok()?, Budget::DEFAULT).bias;
         return Some(bias.iter().map(|&h| T::from_f64(h, model.precision())).collect());
     }
     // Enough sweeps for a reward to be felt at the far end of a chain cost about one linear solve.
     let range = model.summary.greatest_reward.minus(&model.summary.least_reward).to_f64();
-    let settings = Settings::new(range * model.format().roundoff().sqrt().to_f64());
+    let mut settings =
+        Settings::new(range * model.format().roundoff().sqrt().to_f64()).set(Set::L1);
+    settings.options.settle_derivatives = false;
     let mut solver = Solver::new(&settings);
     let mut run = solver.start(model).ok()?;
     while run.step().is_none() && run.iterations() < 4 * model.state_count() as u64 {}
@@ -93,7 +173,14 @@ fn noise<T: Scalar>(model: &Model<T>, terms: usize, size: Magnitude) -> T {
     (per_unit * size).to_scalar(model.precision()).unwrap_or_else(|| model.zero().clone())
 }
 
-fn merge_gains<T: Scalar>(model: &Model<T>, mut gain: Vec<T>) -> Vec<T> {
+/// The least improvement in a backup that is not rounding.
+fn bias_noise<T: Scalar>(model: &Model<T>, sweep: &Sweep<T>) -> T {
+    let size = Magnitude::of(sweep.floor()) + Magnitude::of(&sweep.extremes().bottom);
+    noise(model, model.summary.widest(), size)
+}
+
+/// The least difference between gains that is not rounding.
+fn gain_noise<T: Scalar>(model: &Model<T>, gain: &[T]) -> T {
     let size = gain.iter().map(Magnitude::of).fold(Magnitude::ZERO, Magnitude::max);
     // The rewards are shifted to be negative, so those that make up a gain average its size.
     let (reward, shift) = (model.rounding.reward, Magnitude::of(&model.summary.greatest_reward));
@@ -101,11 +188,16 @@ fn merge_gains<T: Scalar>(model: &Model<T>, mut gain: Vec<T>) -> Vec<T> {
         + model.rounding.row * size * 4.0;
     let from_input =
         from_input.to_scalar(model.precision()).unwrap_or_else(|| model.zero().clone());
-    let tolerance = noise(model, 4 * model.state_count(), size).plus(&from_input);
+    noise(model, 4 * model.state_count(), size).plus(&from_input)
+}
+
+fn merge_gains<T: Scalar>(model: &Model<T>, mut gain: Vec<T>) -> Vec<T> {
+    let tolerance = gain_noise(model, &gain);
     let order = Ranking::new(&gain, &[]).ascending().to_vec();
     for neighbours in order.windows(2) {
         if gain[neighbours[1]].minus(&gain[neighbours[0]]) <= tolerance {
-            gain[neighbours[1]] = gain[neighbours[0]].clone();
+            gain[neighbours[1]] =
+                gain[neighbours[0]].clone().with_derivatives_of(|| gain[neighbours[1]].clone());
         }
     }
     gain
@@ -114,12 +206,7 @@ fn merge_gains<T: Scalar>(model: &Model<T>, mut gain: Vec<T>) -> Vec<T> {
 impl<T: Scalar> Policy<T> {
     /// Switches each state that can do better, first in expected gain and then in bias, and says
     /// whether any did.
-    fn improve(
-        &mut self,
-        model: &Model<T>,
-        sweep: &mut Sweep<T>,
-        Optimised { gain, bias, .. }: &Optimised<T>,
-    ) -> bool {
+    fn improve(&mut self, model: &Model<T>, sweep: &mut Sweep<T>, gain: &[T], bias: &[T]) -> bool {
         let by_bias = Ranking::new(bias, &model.state_rank);
         let one_gain = gain.iter().all(|g| *g == gain[0]);
         let places = if one_gain { Vec::new() } else { lexicographic_places(gain, &by_bias) };
@@ -127,13 +214,8 @@ impl<T: Scalar> Policy<T> {
         sweep.load(bias);
         sweep.apply(model);
 
-        let terms = model.summary.widest();
-        let gain_noise = noise(model, terms, Magnitude::new(1.0));
-        let bias_noise = noise(
-            model,
-            terms,
-            Magnitude::of(sweep.floor()) + Magnitude::of(&sweep.extremes().bottom),
-        );
+        let climb_noise = noise(model, model.summary.widest(), Magnitude::new(1.0));
+        let bias_noise = bias_noise(model, sweep);
         let score = |state: usize, reward: &T, row: &Row<T>| {
             let climb =
                 if one_gain { model.zero().clone() } else { climb(row, gain, &gain[state]) };
@@ -152,7 +234,7 @@ impl<T: Scalar> Policy<T> {
                 );
                 let offered = score(state, &offer.0, &offer.1);
                 let better = held.as_ref().is_none_or(|held| {
-                    beyond(&offered.0, &held.0, &gain_noise)
+                    beyond(&offered.0, &held.0, &climb_noise)
                         .then_with(|| beyond(&offered.1, &held.1, &bias_noise))
                         .is_gt()
                 });

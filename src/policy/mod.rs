@@ -3,29 +3,26 @@
 mod chain;
 mod diameter;
 mod improve;
+mod verified;
 
 use nalgebra::DVector;
 
-pub use diameter::{diameter, is_communicating};
-use improve::{EVALUATIONS, Optimised, gain_and_bias, optimise};
+pub use diameter::diameter;
+use improve::{Budget, Optimised, optimise};
+use verified::Verified;
 
 use crate::error::{Error, Outcome, Result, check_limit, check_shape, shown};
-use crate::limits;
-use crate::model::{Model, Pair};
+use crate::model::{Meaning, Model, Pair};
 use crate::scalar::{Arithmetic, Magnitude, Scalar};
-use crate::sets::{AnySet, ConfidenceSet, Ranking};
+use crate::sets::{ConfidenceSet, Ranking};
+use crate::solve::ending::{Ending, linear_limit};
 use crate::solve::guard::Errors;
 use crate::solve::solution::{converged, unknown_action};
 use crate::solve::{Settings, Solution, SolveError, Solver};
 use crate::sweep::Sweep;
 
 fn check_size<T: Scalar>(model: &Model<T>) -> Result<()> {
-    let limit = if model.format().at_most(256) {
-        limits::LINEAR_STATES
-    } else {
-        limits::COSTLY_LINEAR_STATES
-    };
-    Ok(check_limit("states in a linear solve", model.state_count(), limit)?)
+    Ok(check_limit("states in a linear solve", model.state_count(), linear_limit(model))?)
 }
 
 /// Policy iteration over actions and vertices of their L1 balls. Its time does not depend on how
@@ -43,21 +40,26 @@ fn check_size<T: Scalar>(model: &Model<T>) -> Result<()> {
 /// ```
 ///
 /// # Errors
-/// If the settings ask for another set, pessimism, a discount or a horizon; the model is past the
-/// [limit](limits::LINEAR_STATES); the optimal gain differs between states; or the scalar cannot
+/// If the settings or the model ask for another set, pessimism, a discount, a horizon or rewards
+/// that nature can move; the model is past the
+/// [limit](crate::limits::LINEAR_STATES); the optimal gain differs between states; or the scalar cannot
 /// resolve epsilon.
 pub fn policy_iteration<T: Scalar, S: ConfidenceSet>(
     model: &Model<T>,
     settings: &Settings<S>,
 ) -> Result<Solution<T>, SolveError<T>> {
-    settings.options.terms(model, &AnySet::new(&settings.set))?;
+    settings.options.terms(model, &settings.set_for(model))?;
     let mut plain = settings.clone();
-    plain.options.aperiodicity = None;
-    plain.require_specification("policy iteration")?;
+    (plain.options.aperiodicity, plain.options.settle_derivatives) = (None, false);
+    plain.require_specification("policy iteration", model)?;
     check_size(model)?;
 
-    let Optimised { gain, bias, evaluations, outcome } =
-        optimise(model, settings.options.max_iterations.unwrap_or(EVALUATIONS));
+    let mut budget = Budget::DEFAULT;
+    budget.allowance.max_bits = settings.options.max_bits;
+    if let Some(evaluations) = settings.options.max_iterations {
+        (budget.evaluations, budget.allowance.work) = (evaluations, u64::MAX);
+    }
+    let Optimised { gain, bias, evaluations, ending, .. } = optimise(model, budget);
     let mut solver = Solver::new(&plain.max_iterations(1));
     let mut run = solver.start_from(model, &bias)?;
     if run.step() != Some(Outcome::Converged)
@@ -67,11 +69,15 @@ pub fn policy_iteration<T: Scalar, S: ConfidenceSet>(
         return Err(Error::UnequalGains { states, gains }.into());
     }
     let mut solution = Solution { iterations: evaluations, ..run.stop().clone() };
-    if outcome != Outcome::Converged {
-        solution.outcome = outcome;
-    } else if solution.outcome != Outcome::Converged {
-        solution.outcome = Outcome::PrecisionLimit;
-    }
+    let ending = match (ending, solution.outcome) {
+        (Ending::Converged, Outcome::Converged) | (_, Outcome::UnequalGains) => {
+            return converged(solution);
+        }
+        (Ending::Converged, _) => Ending::Rounding,
+        _ => ending,
+    };
+    solution.outcome = ending.outcome();
+    solution.explanation = Some(ending.explain(model.first_state(), false));
     converged(solution)
 }
 
@@ -91,8 +97,7 @@ fn separated<T: Scalar>(model: &Model<T>, sweep: &Sweep<T>, gain: &[T]) -> Optio
             && error.is_below(Magnitude::of(&lead))
             && model.pairs(state).all(stays)
     });
-    let way_out_lost = model.rounding.support_lost || !model.rounding.radius.relative.is_finite();
-    (trapped && gain[high] > gain[low] && !way_out_lost).then_some([high, low])
+    (trapped && gain[high] > gain[low] && !model.rounding.lost_a_way()).then_some([high, low])
 }
 
 /// Which row of each confidence set a policy is [evaluated](evaluate) on.
@@ -115,8 +120,9 @@ pub struct Evaluation<T: Scalar> {
     pub bias: DVector<T>,
 }
 
-/// Evaluates a policy that gives an action number for each state. In floats the result is as
-/// computed, with no bound on its error.
+/// Evaluates a policy that gives an action number for each state. The result is checked
+/// against the optimality equations, and redone with more bits if need be, until the gains are
+/// right to half the digits of the scalar.
 ///
 /// ```
 /// let always_left = evi::evaluate(&evi::standard::river_swim(6)?, &[0; 6], evi::Nature::Nominal)?;
@@ -125,8 +131,9 @@ pub struct Evaluation<T: Scalar> {
 /// ```
 ///
 /// # Errors
-/// If a state lacks its action, the model is past the [limit](limits::LINEAR_STATES), or the bias
-/// overflows.
+/// If a state lacks its action, the model is past the [limit](crate::limits::LINEAR_STATES), or was
+/// rounded too coarsely for that, or the bias overflows. The optimistic evaluation covers only L1
+/// balls and one reward for each pair, and the nominal one needs probabilities.
 pub fn evaluate<T: Scalar>(
     model: &Model<T>,
     policy: &[usize],
@@ -137,31 +144,16 @@ pub fn evaluate<T: Scalar>(
     let pair =
         |(state, &action)| model.pair(state, action).ok_or_else(|| unknown_action(state, action));
     let pairs = policy.iter().enumerate().map(pair).collect::<Result<Vec<_>>>()?;
-    let (gain, bias) = match nature {
-        Nature::Nominal => {
-            let rows: Vec<_> = pairs
-                .iter()
-                .map(|pair| pair.transitions().map(|(next, p)| (next, p.clone())).collect())
-                .collect();
-            let rewards: Vec<T> = pairs.iter().map(|pair| pair.reward.clone()).collect();
-            gain_and_bias(&rows, &rewards, model.zero())
-                .ok_or(Error::Unconverged { outcome: Outcome::Overflow, iterations: 1 })?
-        }
-        Nature::Optimistic => {
-            optimal(&model.rebuild::<T>(model.precision(), None, pairs.into_iter())?)?
-        }
-    };
-    Ok(Evaluation { gain: gain.into(), bias: bias.into() })
-}
-
-/// The optimal gain from each state, and the bias.
-fn optimal<T: Scalar>(model: &Model<T>) -> Result<(Vec<T>, Vec<T>)> {
-    match optimise(model, EVALUATIONS) {
-        Optimised { gain, bias, outcome: Outcome::Converged, .. } => {
-            Ok((gain.iter().map(|gain| gain.plus(&model.summary.greatest_reward)).collect(), bias))
-        }
-        Optimised { outcome, evaluations, .. } => {
-            Err(Error::Unconverged { outcome, iterations: evaluations })
-        }
+    let mut chain = model.rebuild::<T>(model.precision(), None, pairs.into_iter())?;
+    if nature == Nature::Nominal {
+        model.require_centres("a nominal evaluation")?;
+        chain =
+            chain.with_radii_moved(&-model.summary.greatest_radius.clone()).with_mean_rewards()?;
+        chain.rounding.radius = Default::default();
+    } else {
+        Settings::new(1.0).require_specification("an optimistic evaluation", &chain)?;
     }
+    chain.meaning = Meaning::default();
+    let Verified { gain, bias } = verified::optimal(&chain)?;
+    Ok(Evaluation { gain: gain.into(), bias: bias.into() })
 }

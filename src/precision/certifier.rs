@@ -6,7 +6,7 @@ use nalgebra_sparse::CsrMatrix;
 
 use super::structure::Structure;
 use super::{Wide, decisions, exact_work};
-use crate::error::{Doubt, Outcome, Result};
+use crate::error::{Doubt, Error, Outcome, Result};
 use crate::limits;
 use crate::model::Model;
 use crate::scalar::{Arithmetic, Magnitude, Rational, Scalar};
@@ -173,7 +173,7 @@ impl<'a> Certifier<'a> {
         &mut self,
         settings: &Settings<S>,
     ) -> Result<Certified, SolveError<Rational>> {
-        settings.require_specification("the certified solver")?;
+        settings.require_specification("the certified solver", self.model)?;
         self.solver.configure(settings);
         let known = (self.model, &self.structure, self.eta);
         match self.double.as_ref().and_then(|double| attempt(known, double, &mut self.solver)) {
@@ -237,6 +237,8 @@ impl<'a> Certifier<'a> {
                 let (mut last, doubt) =
                     doubted.unwrap_or_else(|| (run.stop().clone(), Doubt::StoppingIndex));
                 last.outcome = Outcome::PrecisionLimit;
+                last.explanation =
+                    Some(Error::Undecided(doubt).counted_from(model.first_state()).to_string());
                 return Err(SolveError::Undecided(doubt, Box::new(last)));
             }
         }

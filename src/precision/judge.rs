@@ -8,7 +8,7 @@ use crate::error::Result;
 use crate::model::Model;
 use crate::policy::{Nature, evaluate, policy_iteration};
 use crate::scalar::{Arithmetic, Magnitude, Rational, Scalar};
-use crate::sets::{AnySet, ConfidenceSet, Ranking};
+use crate::sets::{ConfidenceSet, Ranking};
 use crate::solve::solution::chosen_rows;
 use crate::solve::{Settings, backup};
 use crate::sweep::Sweep;
@@ -49,7 +49,7 @@ impl<R: Scalar, S: ConfidenceSet> Bench<R, S> {
     /// The bias that sweep number `sweeps` backs up, whatever the stopping test says.
     pub(super) fn bias_at(&self, sweeps: u64) -> Result<Vec<Rational>> {
         let (_, rule) =
-            self.settings.options.terms(&self.model, &AnySet::new(&self.settings.set))?;
+            self.settings.options.terms(&self.model, &self.settings.set_for(&self.model))?;
         let mut sweep = Sweep::new(&self.model, rule);
         for _ in 1..sweeps {
             sweep.apply(&self.model);
@@ -69,14 +69,13 @@ impl<R: Scalar, S: ConfidenceSet> Judge for Bench<R, S> {
         right: Answer<'_>,
         answer: Answer<'_>,
     ) -> Result<Vec<(usize, Decision, Rational)>> {
-        let (model, set) = (&self.model, AnySet::new(&self.settings.set));
+        let (model, set) = (&self.model, self.settings.set_for(&self.model));
         let (_, rule) = self.settings.options.terms(model, &set)?;
-        let (truth, by_order) = (self.import(right.1), rows_follow_order(&self.settings.set));
-        let right_rows = chosen_rows(model, &set, rule.pessimistic, right.0, &truth)?;
+        let (truth, by_order) = (self.import(right.1), rows_follow_order(&set, model));
+        let right_rows = chosen_rows(model, &rule, right.0, &truth)?;
         let rows = chosen_rows(
             model,
-            &set,
-            rule.pessimistic,
+            &rule,
             answer.0,
             &self.import(if by_order { answer.1 } else { right.1 }),
         )?;
@@ -102,7 +101,14 @@ impl<R: Scalar, S: ConfidenceSet> Judge for Bench<R, S> {
                     .fold(ranking.expect(row), |value, discount| value.times(discount));
                 model
                     .pair(state, *action)
-                    .map(|pair| pair.reward.plus(&expected).exact())
+                    .map(|pair| {
+                        let beyond = row.iter().filter(|_| set.goes_beyond(&pair, truth.len()));
+                        let extras = beyond
+                            .map(|(next, q)| pair.reward_for(*next).minus(pair.reward).times(q));
+                        extras
+                            .fold(pair.reward.plus(&expected), |sum, extra| sum.plus(&extra))
+                            .exact()
+                    })
                     .unwrap_or_default()
             };
             // Rounded rows can differ in their last bits by the order in which mass was summed.
@@ -126,7 +132,13 @@ impl<R: Scalar, S: ConfidenceSet> Judge for Bench<R, S> {
     fn optimal_gain(&self) -> Option<Rational> {
         let mut settings = self.settings.clone();
         settings.options.max_iterations = None;
-        Some(policy_iteration(&self.model, &settings).ok()?.gain()?.0.exact())
+        let solution = policy_iteration(&self.model, &settings).ok()?;
+        let (low, high) = solution.gain()?;
+        // An interval that is merely within epsilon is not the true gain.
+        let size = Magnitude::of(&self.model.summary.greatest_reward)
+            + Magnitude::of(&self.model.summary.least_reward);
+        (Magnitude::of(&high.minus(low)) <= self.model.format().roundoff().sqrt() * size)
+            .then(|| low.exact())
     }
 
     fn gain_of(&self, policy: &[usize]) -> Option<Rational> {

@@ -15,13 +15,7 @@ pub use study::Study;
 pub use trial::{Agreement, Cause, Decision, Difference, FewestBits, Literal, Trial};
 
 use crate::model::Model;
-use crate::scalar::Scalar;
-
-/// Floats of any width. The two give the same bits, and MPFR is faster.
-#[cfg(feature = "rug")]
-type Wide = rug::Float;
-#[cfg(not(feature = "rug"))]
-type Wide = crate::scalar::Emulated;
+use crate::scalar::{Scalar, Wide};
 
 /// The work of an exact sweep: its transitions times the 64-bit words in its numbers, plus 32.
 fn exact_work<T: Scalar>(model: &Model<T>, bias: &[T]) -> u64 {

@@ -2,7 +2,6 @@
 
 use std::ops::RangeInclusive;
 use std::sync::OnceLock;
-use std::time::Instant;
 
 use rayon::prelude::*;
 
@@ -14,15 +13,28 @@ use super::{Precision, Wide};
 use crate::error::{Outcome, Result, check_format};
 use crate::model::Model;
 use crate::scalar::{Arithmetic, Magnitude, Rational, Scalar};
-use crate::sets::{ConfidenceSet, Set, built_in};
-use crate::solve::{Settings, Solution, SolveError, solve};
+use crate::sets::{ConfidenceSet, Set};
+use crate::solve::{Settings, Solution, SolveError, Solver, solve};
 use crate::{limits, reference};
 
 /// The most work for an exact reference run: a few seconds.
 const EXACT_WORK: u64 = 400_000_000;
 
-/// The cap on a study's runs, unless the settings have one. A trial keeps every span.
+/// The cap on a study's runs, unless the settings have one or `f64` converges later.
 const SWEEPS: u64 = 1_000_000;
+
+/// The latest that it may converge. A trial keeps every span.
+const MOST_SWEEPS: u64 = 10_000_000;
+
+fn default_cap<S: ConfidenceSet>(model: &Model<Rational>, settings: &Settings<S>) -> u64 {
+    let sweeps_in_f64 = || {
+        let (model, mut solver) = (model.convert::<f64>().ok()?, Solver::new(settings));
+        let mut run = solver.start(&model).ok()?;
+        let outcome = (0..MOST_SWEEPS).find_map(|_| run.step())?;
+        (outcome == Outcome::Converged).then(|| run.iterations())
+    };
+    SWEEPS.max(2 * sweeps_in_f64().unwrap_or(0))
+}
 
 /// A precision study. `docs/studies.md` says how to read one.
 ///
@@ -71,12 +83,14 @@ impl<'a, S: ConfidenceSet> Study<'a, S> {
         let widest = precisions.iter().filter_map(|precision| precision.bits()).fold(64, u32::max);
         let wide = (2 * widest + 256).min(limits::PRECISION);
         let mut settings = settings.clone();
-        settings.options.max_iterations.get_or_insert(settings.options.horizon.unwrap_or(SWEEPS));
+        if settings.options.max_iterations.or(settings.options.horizon).is_none() {
+            settings.options.max_iterations = Some(default_cap(model, &settings));
+        }
 
         let follow = |precision: Precision, budget| {
             precision.run(Follow { model, settings: &settings, precision, expected: None, budget })
         };
-        let has_exact_rows = built_in(&settings.set) != Some(Set::Kl);
+        let has_exact_rows = settings.set_for(model).built_in() != Some(Set::Kl);
         let exact = has_exact_rows.then(|| follow(Precision::Exact, EXACT_WORK)).transpose()?;
         let reference = exact
             .filter(Trace::is_complete)
@@ -173,21 +187,16 @@ impl<'a, S: ConfidenceSet> Study<'a, S> {
         let middle = |solution: &Solution<Rational>| {
             solution.gain().map(|(low, high)| low.plus(high) / &2.into())
         };
-        let gain = self.true_gain().cloned().or_else(|| middle(self.reference()));
         let differences = self.differences((&solution.policy, bias), precision)?;
         Ok(Trial {
             precision,
             outcome: solution.outcome,
             iterations: solution.iterations,
-            agreement: self.agreement_of(
-                solution.outcome == Outcome::Converged,
-                solution.iterations,
-                &differences,
-            ),
+            agreement: self.agreement_of(solution.outcome, solution.iterations, &differences),
             seconds,
             gain_error: middle(solution)
-                .zip(gain)
-                .map(|(found, gain)| (found - &gain).to_f64().abs()),
+                .zip(self.true_gain())
+                .map(|(found, gain)| (found - gain).to_f64().abs()),
             gain_width: solution.gain().map(|(low, high)| high.minus(low).to_f64()),
             policy_loss: self.truth().and_then(|(gain, judge)| {
                 Some(gain.minus(&judge.gain_of(&solution.policy)?).to_f64().max(0.0))
@@ -212,9 +221,10 @@ impl<'a, S: ConfidenceSet> Study<'a, S> {
             Ok((solution, _)) if solution.outcome == Outcome::Converged => {
                 let differences =
                     self.differences((&solution.policy, solution.bias.as_slice()), precision)?;
-                Ok(self.agreement_of(true, solution.iterations, &differences))
+                Ok(self.agreement_of(solution.outcome, solution.iterations, &differences))
             }
-            _ => Ok(Agreement::Unconverged),
+            Ok((solution, _)) => Ok(self.agreement_of(solution.outcome, solution.iterations, &[])),
+            Err(_) => Ok(Agreement::Unconverged),
         }
     }
 
@@ -239,10 +249,11 @@ impl<'a, S: ConfidenceSet> Study<'a, S> {
     /// # Errors
     /// If the settings are not the specification's, or the scalar cannot hold the model or epsilon.
     pub fn literal(&self, precision: Precision) -> Result<Literal> {
-        self.settings.require_specification("the literal iteration")?;
+        self.settings.require_specification("the literal iteration", self.model)?;
         let Some((iterations, policy, values)) = precision.run(Transcribe(self))? else {
+            let capped = self.reference().outcome == Outcome::IterationLimit;
             return Ok(Literal {
-                agreement: Agreement::Unconverged,
+                agreement: if capped { Agreement::Capped } else { Agreement::Unconverged },
                 iterations: None,
                 residual: None,
             });
@@ -250,7 +261,7 @@ impl<'a, S: ConfidenceSet> Study<'a, S> {
         let residual = self.judge.residual(&values)?;
         let agreement = match residual < self.epsilon()?.plus(self.epsilon()?) {
             true => self.agreement_of(
-                true,
+                Outcome::Converged,
                 iterations,
                 &self.differences((&policy, &values), precision)?,
             ),
@@ -265,18 +276,19 @@ impl<'a, S: ConfidenceSet> Study<'a, S> {
 
     fn agreement_of(
         &self,
-        converged: bool,
+        outcome: Outcome,
         iterations: u64,
         differences: &[Difference],
     ) -> Agreement {
         let reference = self.reference();
         match (
-            converged,
+            outcome,
             reference.outcome == Outcome::Converged && iterations == reference.iterations,
         ) {
-            (false, _) => Agreement::Unconverged,
-            (true, true) if differences.is_empty() => Agreement::Same,
-            _ => Agreement::Differs,
+            (Outcome::Converged, true) if differences.is_empty() => Agreement::Same,
+            (Outcome::Converged, _) => Agreement::Differs,
+            (Outcome::IterationLimit, _) => Agreement::Capped,
+            _ => Agreement::Unconverged,
         }
     }
 
@@ -312,9 +324,11 @@ impl<S: ConfidenceSet> Task for Solve<'_, S> {
 
     fn run<T: Scalar>(self, precision: T::Precision) -> Self::Output {
         let model = self.0.model.convert_at::<T>(precision)?;
-        let start = Instant::now();
+        // WebAssembly without a host has no clock, and asking for one panics.
+        let has_clock = !cfg!(all(target_family = "wasm", target_os = "unknown"));
+        let start = has_clock.then(std::time::Instant::now);
         let solution = solve(&model, &self.0.settings).or_else(SolveError::last_iterate)?;
-        let seconds = start.elapsed().as_secs_f64();
+        let seconds = start.map_or(f64::NAN, |start| start.elapsed().as_secs_f64());
         Ok((solution.to_exact(), seconds))
     }
 }

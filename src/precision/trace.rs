@@ -7,13 +7,15 @@ use super::kind::Task;
 use crate::error::{Outcome, Result};
 use crate::model::Model;
 use crate::scalar::{Arithmetic, Rational, Scalar};
-use crate::sets::{AnySet, ConfidenceSet, Ranking, Set, built_in};
+use crate::sets::{AnySet, ConfidenceSet, Ranking, Set};
 use crate::solve::solution::chosen_rows;
 use crate::solve::{Settings, Solution, Solver};
+use crate::sweep::Rule;
 
 /// Whether the set's rows depend on the values only through their order.
-pub(super) fn rows_follow_order(set: &impl ConfidenceSet) -> bool {
-    built_in(set).is_some_and(|set| set != Set::Kl)
+pub(super) fn rows_follow_order<T: Scalar>(set: &AnySet<T>, model: &Model<T>) -> bool {
+    set.built_in().is_some_and(|set| set != Set::Kl)
+        && !(model.has_transition_rewards() && set.any_goes_beyond(model))
 }
 
 /// A run, with its numbers made exact.
@@ -76,13 +78,12 @@ impl<S: ConfidenceSet> Follow<'_, S> {
     fn hash(&self, policy: &[usize], levels: &[i64]) -> Result<u64> {
         let mut hasher = DefaultHasher::new();
         policy.hash(&mut hasher);
-        if rows_follow_order(&self.settings.set) {
-            let (set, levels) = (
-                AnySet::new(&self.settings.set),
-                levels.iter().map(|&level| level.into()).collect::<Vec<Rational>>(),
-            );
-            let rows =
-                chosen_rows(self.model, &set, self.settings.options.pessimistic, policy, &levels)?;
+        let set = self.settings.set_for(self.model);
+        if rows_follow_order(&set, self.model) {
+            let levels: Vec<Rational> = levels.iter().map(|&level| level.into()).collect();
+            let rule =
+                Rule { set, pessimistic: self.settings.options.pessimistic, ..Rule::OPTIMISTIC };
+            let rows = chosen_rows(self.model, &rule, policy, &levels)?;
             rows.triplet_iter().for_each(|(state, next, mass)| {
                 (state, next, mass.to_f64().to_bits()).hash(&mut hasher)
             });

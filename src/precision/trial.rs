@@ -17,10 +17,10 @@ pub struct Trial {
     pub iterations: u64,
     /// How it compares, in a word.
     pub agreement: Agreement,
-    /// The time of the solve alone.
+    /// The time of the solve alone; NaN on a target that has no clock.
     pub seconds: f64,
-    /// How far the middle of its gain interval is from the [true gain](super::Study::true_gain)
-    /// or, where that is not known, from the middle of the reference's.
+    /// How far the middle of its gain interval is from the [true gain](super::Study::true_gain),
+    /// where that is known.
     pub gain_error: Option<f64>,
     /// The width of its gain interval.
     pub gain_width: Option<f64>,
@@ -86,6 +86,8 @@ pub enum Agreement {
     Differs,
     /// It did not converge and said so, or the scalar cannot hold the model or epsilon.
     Unconverged,
+    /// It met the cap on iterations, which says nothing of its precision.
+    Capped,
     /// It stopped with a true residual of twice epsilon or more. Only the literal iteration does.
     FalseStop,
 }

@@ -30,6 +30,9 @@ pub enum Format {
 }
 
 impl Format {
+    /// What a fixed-point type declares, so as to be refused by name.
+    pub(crate) const FIXED_POINT: Self = Self::Float { bits: 2, min_exponent: 0, max_exponent: 0 };
+
     /// A format laid out as IEEE 754's are.
     #[must_use]
     pub const fn ieee(bits: u32, max_exponent: i32) -> Self {

@@ -10,6 +10,7 @@ mod rational;
 mod real_field;
 pub(crate) mod text;
 
+use std::any::Any;
 use std::fmt::Debug;
 use std::ops::{AddAssign, DivAssign, MulAssign, Neg, SubAssign};
 
@@ -19,6 +20,12 @@ pub(crate) use magnitude::Magnitude;
 pub use rational::Rational;
 pub use real_field::Simba;
 pub use text::NumberError;
+
+/// Floats of any width. The two give the same bits, and MPFR is faster.
+#[cfg(feature = "rug")]
+pub(crate) type Wide = rug::Float;
+#[cfg(not(feature = "rug"))]
+pub(crate) type Wide = Emulated;
 
 /// An ordered field, exact or correctly rounded: all that the algorithms ask of a number.
 ///
@@ -95,6 +102,12 @@ pub trait Scalar:
         None
     }
 
+    /// For a type that carries derivatives, such as a dual number: this number less its value.
+    /// The library puts them back wherever it computes a value by other means.
+    fn derivatives(&self) -> Option<Self> {
+        None
+    }
+
     /// Reads a decimal (`-1.5e-3`) or a fraction (`1/3`) exactly and rounds it once.
     ///
     /// # Errors
@@ -156,8 +169,35 @@ pub(crate) trait Arithmetic: Scalar {
         self.to_rational().unwrap_or_default()
     }
 
+    fn has_dual_type(&self) -> bool {
+        self.derivatives().is_some()
+    }
+
+    /// Whether every derivative is zero. Dual numbers compare by value, so only their text tells.
+    fn is_constant(&self) -> bool {
+        self.derivatives().is_none_or(|derivatives| {
+            let zero = derivatives.minus(&derivatives);
+            // Adding zero turns -0 into 0.
+            format!("{:?}", derivatives.plus(&zero)) == format!("{zero:?}")
+        })
+    }
+
+    /// This value with the derivatives of another number, which only dual types compute.
+    fn with_derivatives_of(mut self, other: impl FnOnce() -> Self) -> Self {
+        if let Some(own) = self.derivatives() {
+            self -= &own;
+            other().derivatives().inspect(|derivatives| self += derivatives);
+        }
+        self
+    }
+
     /// The nearest number of another type and the error of that rounding; `None` on overflow.
     fn round_to<U: Scalar>(&self, precision: U::Precision) -> Option<(U, Magnitude)> {
+        if let Some(same) = (self as &dyn Any).downcast_ref::<U>()
+            && same.precision() == precision
+        {
+            return same.is_finite().then(|| (same.clone(), Magnitude::ZERO));
+        }
         if Self::format(self.precision()).fits_f64() && U::format(precision).fits_f64() {
             let value = self.to_f64();
             let rounded = U::from_f64(value, precision);

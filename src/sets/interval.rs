@@ -28,14 +28,12 @@ pub(super) fn fill<T: Scalar>(
 
     let listed = row.len();
     let mut listed_states = Vec::new();
-    let candidates = if radius > zero {
-        ranking.ascending()
-    } else {
+    if radius == zero {
         listed_states.extend(row.iter().map(|entry| entry.0));
-        listed_states.sort_unstable_by(|&a, &b| ranking.compare(a, b));
-        &listed_states
-    };
-    for &state in candidates.iter().rev() {
+        listed_states.sort_unstable_by(|&a, &b| ranking.compare(b, a));
+    }
+    let all_states = (radius > zero).then(|| ranking.descending());
+    for state in all_states.into_iter().flatten().chain(listed_states) {
         if left <= *zero {
             break;
         }
@@ -52,4 +50,22 @@ pub(super) fn fill<T: Scalar>(
     if let [(_, only)] = &mut row[..] {
         *only = one;
     }
+}
+
+/// Whether a pair's bounds hold its centre and no other row.
+pub(super) fn holds_only_centre<T: Scalar>(pair: &Pair<'_, T>, states: usize) -> bool {
+    let (mut listed, mut givers, mut takers, mut both) = (0, 0, 0, 0);
+    for entry in pair.entries() {
+        let (p, Some((lower, upper))) = (entry.probability, entry.bounds) else { return false };
+        if p < lower || p > upper {
+            return false;
+        }
+        listed += 1;
+        givers += usize::from(lower < p);
+        takers += usize::from(p < upper);
+        both += usize::from(lower < p && p < upper);
+    }
+    takers += if pair.radius > pair.zero { states - listed } else { 0 };
+    // Mass moves only from one state to another.
+    givers == 0 || takers == 0 || [givers, takers, both] == [1; 3]
 }

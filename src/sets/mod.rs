@@ -1,7 +1,8 @@
 //! The maximum over one confidence set: the row that attains it.
 
+mod chooser;
 mod interval;
-pub(crate) mod kl;
+mod kl;
 mod l1;
 mod ranking;
 mod single;
@@ -10,11 +11,13 @@ use std::any::Any;
 use std::fmt::Debug;
 use std::sync::Arc;
 
+pub(crate) use chooser::{Chooser, Workspace};
 pub use ranking::Ranking;
 pub use single::{Optimum, maximize_box, minimize_box, span, transfer};
 
 use crate::error::{Error, Result};
-use crate::model::Pair;
+pub(crate) use crate::model::Set;
+use crate::model::{Model, Pair};
 use crate::scalar::Scalar;
 
 /// A family of sets of transition rows, one round each pair's centre. Implement it to plan over a
@@ -60,34 +63,6 @@ pub trait ConfidenceSet: Clone + Debug + Send + Sync + 'static {
     }
 }
 
-/// The built-in confidence sets round a centre p with radius b. "Lowest" and "top" are by value,
-/// then by the state order; to minimise, read them with the values negated.
-///
-/// ```
-/// use evi::{ConfidenceSet, Set};
-///
-/// let (centre, values) = ([0.5, 0.5, 0.0], [0.0, 1.0, 2.0]);
-/// assert_eq!(Set::L1.maximize(&centre, &0.5, &values)?.value, 1.0);
-/// assert_eq!(Set::L1Support.maximize(&centre, &0.5, &values)?.value, 0.75);
-/// # Ok::<(), evi::Error>(())
-/// ```
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Set {
-    /// Rows within b of p in the L1 norm: the specification's. The lowest states give mass to the
-    /// top one; states that tie with it keep theirs.
-    #[default]
-    L1,
-    /// The same within the support of p, whose own top state receives the mass.
-    L1Support,
-    /// Every entry within b of p's, or within the model's [bounds](crate::ModelBuilder::box_pair)
-    /// if it has them. From the lower bounds, states fill up from the top down.
-    Box,
-    /// Rows q with KL(p, q) at most b, for scalars with a logarithm. Mass that leaves the support
-    /// goes to the top state.
-    Kl,
-}
-
 impl ConfidenceSet for Set {
     fn maximizer<T: Scalar>(
         &self,
@@ -98,8 +73,7 @@ impl ConfidenceSet for Set {
         match self {
             Self::L1 => l1::transfer(pair, ranking, ranking.top(), row),
             Self::L1Support => {
-                let support = pair.transitions().map(|(state, _)| state);
-                let top = support.max_by(|&a, &b| ranking.compare(a, b));
+                let top = pair.support().max_by(|&a, &b| ranking.compare(a, b));
                 l1::transfer(pair, ranking, top.unwrap_or_default(), row);
             }
             Self::Box => interval::fill(pair, ranking, row),
@@ -153,6 +127,29 @@ impl<T: Scalar> AnySet<T> {
 
     pub(crate) fn built_in(&self) -> Option<Set> {
         if let Self::BuiltIn(set) = self { Some(*set) } else { None }
+    }
+
+    /// Whether a pair asks more of the set than the specification's centre, radius and one
+    /// reward. None does whose set is a single row.
+    pub(crate) fn goes_beyond(&self, pair: &Pair<'_, T>, states: usize) -> bool {
+        let (rewards, zeros) = (!pair.rewards.is_empty(), !pair.zeros.is_empty());
+        let movable = pair.radius > pair.zero;
+        match self.built_in() {
+            Some(Set::L1Support) => {
+                movable && (zeros || (rewards && pair.support().nth(1).is_some()))
+            }
+            Some(Set::Box) if pair.stored.bounded() => {
+                rewards && !interval::holds_only_centre(pair, states)
+            }
+            Some(_) => rewards && movable,
+            None => rewards,
+        }
+    }
+
+    /// Whether some pair of a model [does](Self::goes_beyond).
+    pub(crate) fn any_goes_beyond(&self, model: &Model<T>) -> bool {
+        model.has_side_lists()
+            && model.all_pairs().any(|pair| self.goes_beyond(&pair, model.state_count()))
     }
 
     /// Checks that the scalar of `zero` can compute this set.

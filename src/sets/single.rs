@@ -3,7 +3,9 @@
 use nalgebra::DVector;
 
 use super::{AnySet, ConfidenceSet, Ranking, Set};
-use crate::error::{Fault, Result, check_count, check_format, check_shape, check_vector, shown};
+use crate::error::{
+    Fault, Result, check_count, check_format, check_number, check_shape, check_vector, shown,
+};
 use crate::limits;
 use crate::model::{Draft, RowSums, admit_radius};
 use crate::scalar::{Arithmetic, Scalar};
@@ -141,6 +143,7 @@ fn optimize<T: Scalar>(
     set.maximizer(&draft.view(radius, &zero), &ranking, &mut entries)?;
     let value =
         if minimize { zero.minus(&ranking.expect(&entries)) } else { ranking.expect(&entries) };
+    check_number("the expected value", &value, zero.precision())?;
     let mut row = vec![zero; values.len()];
     entries.into_iter().for_each(|(state, mass)| row[state] = mass);
     Ok(Optimum { row: row.into(), value })

@@ -11,7 +11,7 @@ use crate::sweep::{Rule, Sweep};
 pub(crate) struct Errors {
     pub(crate) arithmetic: Magnitude,
     pub(crate) input: Magnitude,
-    /// V, the span of the bias, and the greatest size of a state's best value.
+    /// V, the span of the bias plus any spread D of transition rewards, and the greatest size of a state's best value.
     pub(crate) depth: Magnitude,
     pub(crate) reach: Magnitude,
 }
@@ -35,7 +35,14 @@ impl Errors {
         depth: Magnitude,
         reach: Magnitude,
     ) -> Self {
-        let (format, roundoff, reward) = (model.format(), sweep.roundoff, model.rounding.reward);
+        let (format, roundoff, rounding) = (model.format(), sweep.roundoff, &model.rounding);
+        let (reward, depth) = match sweep.goes_beyond() {
+            true => (
+                rounding.reward.max(rounding.transition_reward),
+                depth + Magnitude::of(sweep.reward_spread()),
+            ),
+            false => (rounding.reward, depth),
+        };
         let underflow = if depth.is_zero() { depth } else { roundoff.underflow };
         let arithmetic = (roundoff.kernel + format.compounded(6.0) + discount_error) * depth
             + format.compounded(4.0) * reach
@@ -144,6 +151,7 @@ impl<T: Scalar> Enclosure<T> {
         };
         let mut wide = Sweep::new(&wide_model, rule);
         wide.load(&bias);
+        (W::format(()) == Format::Exact || wide.fits()).then_some(())?;
         wide.apply(&wide_model);
         // The bias is exact in `W`, but for any entry that underflows.
         let error = Errors::of(&wide_model, &wide, discount_error).total()

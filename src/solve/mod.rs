@@ -1,8 +1,11 @@
 //! Value iteration: settings, stopping, the guard against false convergence, and solutions.
 
+mod derivatives;
+pub(crate) mod ending;
 pub(crate) mod guard;
 mod iteration;
 mod offset;
+mod probe;
 pub(crate) mod settings;
 pub(crate) mod solution;
 mod solver;

@@ -1,11 +1,12 @@
 //! What to solve for, and when to give up.
 
 use crate::error::{Error, Fault, Result, check_number, shown};
+use crate::model::Model;
 use crate::scalar::{Arithmetic, Rational, Scalar};
-use crate::sets::{ConfidenceSet, Set, built_in};
+use crate::sets::{AnySet, ConfidenceSet, Set, built_in};
 
 /// The tolerance, the confidence set, the criterion and the limits of a run. The defaults are the
-/// specification's: L1 balls, optimism and the average reward.
+/// specification's: optimism and the average reward, over the model's [own set](Model::set).
 ///
 /// Numbers may be of any scalar. They are kept exactly and rounded once to the model's, so the
 /// same settings serve every precision. They are checked when a run starts.
@@ -24,10 +25,17 @@ pub struct Settings<S = Set> {
     pub(crate) options: Options,
 }
 
+/// An exact operation on numbers this long takes milliseconds.
+pub(crate) const DEFAULT_MAX_BITS: u64 = 1 << 18;
+
 /// The settings that have no type of their own.
 #[derive(Clone, Debug)]
 pub(crate) struct Options {
     pub(crate) epsilon: Given,
+    /// Whether the caller has named the set. If not, the model's own is used.
+    named_set: bool,
+    /// Whether dual numbers get the sweeps that their derivatives need once the test has passed.
+    pub(crate) settle_derivatives: bool,
     pub(crate) pessimistic: bool,
     pub(crate) discount: Option<Given>,
     pub(crate) horizon: Option<u64>,
@@ -45,7 +53,14 @@ pub(crate) struct Given {
 
 impl Given {
     pub(crate) fn new(name: &'static str, value: &impl Scalar) -> Self {
-        Self { name, value: check_number(name, value, value.precision()).map(|()| value.exact()) }
+        let checked = check_number(name, value, value.precision()).and_then(|()| {
+            let reason = "only those of rewards, rows and radii are followed";
+            value
+                .is_constant()
+                .then(|| value.exact())
+                .ok_or(Fault::Derivative { what: name, reason })
+        });
+        Self { name, value: checked }
     }
 
     /// The number, if it passes the test that `expected` describes.
@@ -66,12 +81,14 @@ impl Settings {
     pub fn new(epsilon: impl Scalar) -> Self {
         let options = Options {
             epsilon: Given::new("epsilon", &epsilon),
+            named_set: false,
+            settle_derivatives: true,
             pessimistic: false,
             discount: None,
             horizon: None,
             aperiodicity: None,
             max_iterations: None,
-            max_bits: 1 << 18,
+            max_bits: DEFAULT_MAX_BITS,
         };
         Self { set: Set::L1, options }
     }
@@ -85,10 +102,11 @@ impl<S: ConfidenceSet> Settings<S> {
         self
     }
 
-    /// Plans over another kind of confidence set.
+    /// Plans over this kind of confidence set instead of the model's own. Only [`Set::Box`] reads
+    /// a model's bounds.
     #[must_use]
     pub fn set<Other: ConfidenceSet>(self, set: Other) -> Settings<Other> {
-        Settings { set, options: self.options }
+        Settings { set, options: Options { named_set: true, ..self.options } }
     }
 
     /// Lets nature pick the worst row of each set, while the agent still picks the best action.
@@ -98,8 +116,8 @@ impl<S: ConfidenceSet> Settings<S> {
         self
     }
 
-    /// Maximises the discounted sum of rewards, for a discount from 0 up to but not including 1.
-    /// The values of a converged run are within epsilon of the optimal ones.
+    /// Maximises the discounted sum of rewards, for a discount from 0 up to but not including 1,
+    /// which only a horizon allows. The values of a converged run are within epsilon of the optimal ones.
     #[must_use]
     pub fn discount(mut self, discount: impl Scalar) -> Self {
         self.options.discount = Some(Given::new("the discount", &discount));
@@ -122,8 +140,8 @@ impl<S: ConfidenceSet> Settings<S> {
         self
     }
 
-    /// Replaces the cap on iterations. By default it is a million, or twice the
-    /// [guaranteed bound](crate::iteration_bound) if that is more, within
+    /// Replaces the cap on iterations. By default it is a million, or more if the
+    /// [guaranteed bound](crate::iteration_bound) or the fall of the span promises an end, within
     /// [`limits::WORK`](crate::limits::WORK).
     #[must_use]
     pub fn max_iterations(mut self, iterations: u64) -> Self {
@@ -139,15 +157,35 @@ impl<S: ConfidenceSet> Settings<S> {
         self
     }
 
-    /// Checks that these are the specification's settings, for a method that covers no others.
-    pub(crate) fn require_specification(&self, method: &'static str) -> Result<()> {
+    /// The set, if the caller has named one.
+    pub(crate) fn named_set<T: Scalar>(&self) -> Option<AnySet<T>> {
+        self.options.named_set.then(|| AnySet::new(&self.set))
+    }
+
+    /// The set that a model is solved over.
+    pub(crate) fn set_for<T: Scalar>(&self, model: &Model<T>) -> AnySet<T> {
+        self.named_set().unwrap_or(AnySet::BuiltIn(model.set()))
+    }
+
+    /// Checks that these settings pose the specification's problem, for a method that covers no other.
+    pub(crate) fn require_specification<T: Scalar>(
+        &self,
+        method: &'static str,
+        model: &Model<T>,
+    ) -> Result<()> {
         let options = &self.options;
+        let set = if options.named_set { built_in(&self.set) } else { Some(model.set()) };
         let departures = [
-            (built_in(&self.set) != Some(Set::L1), "sets other than the L1 ball"),
+            (!options.named_set && model.has_bounds(), "a model's bounds per entry"),
+            (set != Some(Set::L1), "sets other than the L1 ball"),
             (options.pessimistic, "pessimism"),
             (options.discount.is_some(), "a discount"),
             (options.horizon.is_some(), "a horizon"),
             (options.aperiodicity.is_some(), "the aperiodicity transform"),
+            (
+                AnySet::BuiltIn(Set::L1).any_goes_beyond(model),
+                "rewards that depend on the next state, where the radius is positive",
+            ),
         ];
         departures
             .into_iter()

@@ -1,5 +1,7 @@
 //! What a run returns.
 
+use std::sync::Arc;
+
 use approx::{AbsDiffEq, RelativeEq};
 use nalgebra::DVector;
 use nalgebra_sparse::CsrMatrix;
@@ -8,7 +10,8 @@ use super::guard::outward_sum;
 use crate::error::{Doubt, Error, Fault, Outcome, Result, check_shape, check_vector};
 use crate::model::Model;
 use crate::scalar::{Arithmetic, Rational, Scalar};
-use crate::sets::{AnySet, Ranking, STRAY_ROW, Set};
+use crate::sets::{AnySet, Chooser, STRAY_ROW, Set, Workspace};
+use crate::sweep::Rule;
 
 /// The last backup of a run: its policy, the vector that it was applied to, and what it proves.
 ///
@@ -30,6 +33,7 @@ use crate::sets::{AnySet, Ranking, STRAY_ROW, Set};
 #[derive(Clone, Debug)]
 pub struct Solution<T: Scalar> {
     pub(crate) outcome: Outcome,
+    pub(crate) explanation: Option<String>,
     pub(crate) iterations: u64,
     pub(crate) policy: Vec<usize>,
     pub(crate) bias: DVector<T>,
@@ -37,10 +41,10 @@ pub struct Solution<T: Scalar> {
     pub(crate) values: DVector<T>,
     pub(crate) gain: Option<(T, T)>,
     pub(crate) value_error: Option<T>,
-    /// Under a horizon, the policy of each sweep: the last stage first.
-    pub(crate) stages: Vec<usize>,
-    pub(crate) set: Option<AnySet<T>>,
-    pub(crate) pessimistic: bool,
+    /// Under a horizon, the policy of each sweep: the last stage first. Clones share it, since
+    /// it may fill most of the memory.
+    pub(crate) stages: Option<Arc<Vec<usize>>>,
+    pub(crate) rule: Option<Rule<T>>,
 }
 
 impl<T: Scalar> Solution<T> {
@@ -53,10 +57,39 @@ impl<T: Scalar> Solution<T> {
             values: DVector::from_vec(Vec::new()),
             gain: None,
             value_error: None,
-            stages: Vec::new(),
-            set: None,
-            pessimistic: false,
+            explanation: None,
+            stages: None,
+            rule: None,
         }
+    }
+
+    /// Makes room for the policies of this many stages, or says that there is none.
+    pub(super) fn reserve_stages(&mut self, stages: u64, states: usize) -> Result<(), Fault> {
+        self.stages =
+            self.stages.take().filter(|shared| stages > 0 && Arc::strong_count(shared) == 1);
+        if stages == 0 {
+            return Ok(());
+        }
+        let (policies, actions) =
+            (Arc::make_mut(self.stages.get_or_insert_default()), stages * states as u64);
+        policies.clear();
+        policies.try_reserve_exact(actions as usize).or(Err(Fault::Memory {
+            what: "the policies of all stages",
+            bytes: actions * size_of::<usize>() as u64,
+        }))
+    }
+
+    /// Unless the run converged, why not and what would help. It gives states the numbers of the
+    /// model's [file](Model::first_state).
+    #[must_use]
+    pub fn explanation(&self) -> Option<&str> {
+        self.explanation.as_deref()
+    }
+
+    /// The error that stands for a run that did not converge.
+    pub(crate) fn to_error(&self) -> Error {
+        let explanation = self.explanation.clone().unwrap_or_else(|| self.outcome.to_string());
+        Error::Unconverged { outcome: self.outcome, iterations: self.iterations, explanation }
     }
 
     /// How the run ended.
@@ -79,7 +112,7 @@ impl<T: Scalar> Solution<T> {
 
     /// Under a horizon, the policy of each stage, first to last; otherwise nothing.
     pub fn stage_policies(&self) -> impl ExactSizeIterator<Item = &[usize]> {
-        self.stages.rchunks(self.policy.len().max(1))
+        self.stages.as_ref().map_or(&[][..], |stages| stages).rchunks(self.policy.len().max(1))
     }
 
     /// The vector u_{i-1} that the last backup was applied to; under a discount or a horizon, the
@@ -126,11 +159,11 @@ impl<T: Scalar> Solution<T> {
     /// If the model has other states, actions or precision than the one that was solved.
     pub fn rows(&self, model: &Model<T>) -> Result<CsrMatrix<T>> {
         check_vector(self.bias.as_slice(), model.state_count(), model.precision())?;
-        let set = self.set.as_ref().ok_or(Error::Unsupported {
+        let rule = self.rule.as_ref().ok_or(Error::Unsupported {
             method: "a study's reference",
             what: "the rows of KL balls or of a user's set",
         })?;
-        chosen_rows(model, set, self.pessimistic, &self.policy, self.bias.as_slice())
+        chosen_rows(model, rule, &self.policy, self.bias.as_slice())
     }
 
     /// The same numbers as rationals. KL balls and users' sets stay behind, and with them the rows.
@@ -145,13 +178,15 @@ impl<T: Scalar> Solution<T> {
             gain: self.gain().map(|(low, high)| (low.exact(), high.exact())),
             value_error: self.value_error.as_ref().map(T::exact),
             stages: self.stages.clone(),
-            set: self
-                .set
-                .as_ref()
-                .and_then(AnySet::built_in)
-                .filter(|&set| set != Set::Kl)
-                .map(AnySet::BuiltIn),
-            pessimistic: self.pessimistic,
+            explanation: self.explanation.clone(),
+            rule: self.rule.as_ref().and_then(|rule| {
+                Some(Rule {
+                    set: AnySet::BuiltIn(rule.set.built_in().filter(|&set| set != Set::Kl)?),
+                    pessimistic: rule.pessimistic,
+                    discount: rule.discount.as_ref().map(T::exact),
+                    weight: None,
+                })
+            }),
         }
     }
 
@@ -178,23 +213,27 @@ impl<T: Scalar> Solution<T> {
 /// The row that each state's action takes from its set against some values.
 pub(crate) fn chosen_rows<T: Scalar>(
     model: &Model<T>,
-    set: &AnySet<T>,
-    pessimistic: bool,
+    rule: &Rule<T>,
     policy: &[usize],
     values: &[T],
 ) -> Result<CsrMatrix<T>> {
     let states = model.state_count();
     check_shape("actions, one for each state", states, policy.len())?;
-    let negated: Vec<T> =
-        values.iter().filter(|_| pessimistic).map(|value| -value.clone()).collect();
-    let ranking = Ranking::new(if pessimistic { &negated } else { values }, &model.state_rank);
-    let (mut offsets, mut columns, mut masses, mut row) =
-        (vec![0], Vec::new(), Vec::new(), Vec::new());
+    // A pair with one reward needs only the order of the values, which scaling could blur.
+    let signed: Vec<T> =
+        values.iter().map(|h| if rule.pessimistic { -h.clone() } else { h.clone() }).collect();
+    let scaled =
+        if model.has_transition_rewards() { rule.maximised(values) } else { signed.clone() };
+    let [by_order, by_value] =
+        [&signed, &scaled].map(|values| Chooser::new(model, &rule.set, values, rule.pessimistic));
+    let (mut offsets, mut columns, mut masses) = (vec![0], Vec::new(), Vec::new());
+    let mut workspace = Workspace::new();
     for (state, &action) in policy.iter().enumerate() {
         let pair = model.pair(state, action).ok_or_else(|| unknown_action(state, action))?;
-        set.maximizer(&pair, &ranking, &mut row)?;
-        columns.extend(row.iter().map(|entry| entry.0));
-        masses.extend(row.drain(..).map(|entry| entry.1));
+        let with_rewards = !pair.rewards.is_empty() && rule.set.goes_beyond(&pair, states);
+        if with_rewards { &by_value } else { &by_order }.choose(&pair, &mut workspace)?;
+        columns.extend(workspace.row.iter().map(|entry| entry.0));
+        masses.extend(workspace.row.drain(..).map(|entry| entry.1));
         offsets.push(columns.len());
     }
     CsrMatrix::try_from_csr_data(states, states, offsets, columns, masses).or(Err(STRAY_ROW))
@@ -255,7 +294,7 @@ pub enum SolveError<T: Scalar> {
     #[error(transparent)]
     Invalid(#[from] Error),
     /// The run ended without converging. This is its last iterate, whose gain interval still holds.
-    #[error("{}", Error::Unconverged { outcome: .0.outcome, iterations: .0.iterations })]
+    #[error("{}", .0.to_error())]
     Unconverged(Box<Solution<T>>),
     /// The certified solver ran out of budget. This is its best run, which is not certified.
     #[error("{}", Error::Undecided(*.0))]
@@ -288,6 +327,7 @@ impl<T: Scalar> std::fmt::Debug for SolveError<T> {
                 .debug_struct("Unconverged")
                 .field("outcome", &last.outcome)
                 .field("iterations", &last.iterations)
+                .field("explanation", &last.explanation)
                 .finish_non_exhaustive(),
         }
     }
@@ -297,9 +337,7 @@ impl<T: Scalar> From<SolveError<T>> for Error {
     fn from(error: SolveError<T>) -> Self {
         match error {
             SolveError::Invalid(error) => error,
-            SolveError::Unconverged(last) => {
-                Self::Unconverged { outcome: last.outcome, iterations: last.iterations }
-            }
+            SolveError::Unconverged(last) => last.to_error(),
             SolveError::Undecided(doubt, _) => Self::Undecided(doubt),
         }
     }

@@ -2,6 +2,7 @@
 
 use nalgebra::DVector;
 
+use super::ending::Ending;
 use super::iteration::Iteration;
 use super::settings::{Options, Settings};
 use super::solution::{Solution, SolveError, converged};
@@ -48,7 +49,7 @@ pub fn solve<T: Scalar, S: ConfidenceSet>(
 #[derive(Clone, Debug)]
 pub struct Solver<T: Scalar> {
     options: Options,
-    set: AnySet<T>,
+    set: Option<AnySet<T>>,
     iteration: Option<Iteration<T>>,
 }
 
@@ -56,7 +57,7 @@ impl<T: Scalar> Solver<T> {
     /// A solver with these settings.
     #[must_use]
     pub fn new<S: ConfidenceSet>(settings: &Settings<S>) -> Self {
-        Self { options: settings.options.clone(), set: AnySet::new(&settings.set), iteration: None }
+        Self { options: settings.options.clone(), set: settings.named_set(), iteration: None }
     }
 
     /// Replaces the settings and keeps the memory.
@@ -87,7 +88,7 @@ impl<T: Scalar> Solver<T> {
                 &mut self.iteration,
                 model,
                 &self.options,
-                &self.set,
+                self.set.as_ref(),
                 None,
             )?,
             model,
@@ -108,7 +109,7 @@ impl<T: Scalar> Solver<T> {
                 &mut self.iteration,
                 model,
                 &self.options,
-                &self.set,
+                self.set.as_ref(),
                 Some(values),
             )?,
             model,
@@ -189,7 +190,7 @@ impl<'s, T: Scalar> Run<'s, '_, T> {
             self.step();
         }
         if self.iteration.outcome.is_none() {
-            self.iteration.conclude(self.model, Outcome::Stopped);
+            self.iteration.conclude(self.model, Ending::Stopped);
         }
         &self.iteration.solution
     }
@@ -232,7 +233,7 @@ pub fn backup<T: Scalar, S: ConfidenceSet>(
     values: &[T],
 ) -> Result<Backup<T>> {
     let mut solver = Solver::new(settings);
-    solver.options.aperiodicity = None;
+    (solver.options.aperiodicity, solver.options.max_iterations) = (None, Some(1));
     let sweep = &mut solver.start_from(model, values)?.iteration.sweep;
     sweep.apply(model);
     let extremes = sweep.extremes();
@@ -253,7 +254,9 @@ pub fn backup<T: Scalar, S: ConfidenceSet>(
     };
     if sweep.strayed() {
         Err(STRAY_ROW)
-    } else if backup.values.iter().chain(&backup.bias).chain([&backup.span]).all(T::is_finite) {
+    } else if sweep.is_sound()
+        && backup.values.iter().chain(&backup.bias).chain([&backup.span]).all(T::is_finite)
+    {
         Ok(backup)
     } else {
         Err(Fault::value("the backup", "too large", "within the range of the scalar type").into())

@@ -3,10 +3,10 @@
 use super::settings::{Options, Settings};
 use crate::error::{Error, Fault, Result, check_limit, shown};
 use crate::limits;
-use crate::model::Model;
+use crate::model::{Estimate, Model};
 use crate::scalar::{Arithmetic, Magnitude, Rational, Scalar};
 use crate::sets::{AnySet, ConfidenceSet, Set};
-use crate::sweep::Rule;
+use crate::sweep::{Rule, Sweep};
 
 #[derive(Clone, Debug)]
 pub(crate) struct Terms<T> {
@@ -28,6 +28,7 @@ impl Options {
     ) -> Result<(Terms<T>, Rule<T>)> {
         let (zero, one, precision) = (Rational::default(), Rational::from(1), model.precision());
         set.check(model.zero())?;
+        check_meaning(model, set, self.pessimistic)?;
         let positive = |what: &str, exact: &Rational| match T::from_rational(exact, precision) {
             rounded if rounded > *model.zero() => Ok(rounded),
             _ => Err(Fault::value(
@@ -49,9 +50,12 @@ impl Options {
         let mut rule =
             Rule { set: set.clone(), pessimistic: self.pessimistic, discount: None, weight: None };
 
-        if let Some(discount) = &self.discount {
-            let discount = discount
-                .get("at least 0 and below 1", |discount| zero <= *discount && *discount < one)?;
+        let range = if self.horizon.is_some() { "from 0 to 1" } else { "at least 0 and below 1" };
+        let allowed = |discount: &Rational| {
+            zero <= *discount && (*discount < one || (*discount == one && self.horizon.is_some()))
+        };
+        let discount = self.discount.as_ref().map(|given| given.get(range, allowed)).transpose()?;
+        if let Some(discount) = discount.filter(|&discount| *discount < one) {
             let rounded = T::from_rational(discount, precision);
             let tolerance = one.minus(discount) * epsilon;
             let least = || model.format().underflow().to_rational().unwrap_or_default();
@@ -88,6 +92,25 @@ impl Options {
         )?;
         Ok((terms, rule))
     }
+}
+
+/// Refuses a set or a direction under which a model's numbers would mean something else.
+fn check_meaning<T: Scalar>(model: &Model<T>, set: &AnySet<T>, pessimistic: bool) -> Result<()> {
+    if set.built_in().is_some_and(|set| set != Set::Box) {
+        model.require_centres("a set round a centre")?;
+    }
+    let (method, what) = match (model.meaning.rewards, pessimistic) {
+        (Some(Estimate::Upper), true) => (
+            "pessimism",
+            "rewards that carry an optimistic bonus; make the model with `Confidence::pessimistic_model`",
+        ),
+        (Some(Estimate::Lower), false) => (
+            "optimism",
+            "rewards at their lower confidence bounds; solve with `Settings::pessimistic`",
+        ),
+        _ => return Ok(()),
+    };
+    Err(Error::Unsupported { method, what })
 }
 
 /// The share by which each sweep is sure to shrink the span of the increments, rounded down.
@@ -139,14 +162,18 @@ pub fn iteration_bound<T: Scalar, S: ConfidenceSet>(
     model: &Model<T>,
     settings: &Settings<S>,
 ) -> Result<Option<u64>> {
-    let (terms, rule) = settings.options.terms(model, &AnySet::new(&settings.set))?;
+    let (terms, rule) = settings.options.terms(model, &settings.set_for(model))?;
     let summary = &model.summary;
     let best = |state| {
         model.pairs(state).fold(&summary.least_reward, |best, pair| best.greater(pair.reward))
     };
     let worst = (0..model.state_count())
         .fold(&summary.greatest_reward, |worst, state| worst.lesser(best(state)));
-    let first = summary.greatest_reward.exact() - &worst.exact();
+    let mut first = summary.greatest_reward.exact() - &worst.exact();
+    // Nature can move each state's first value by up to the range of a pair's rewards.
+    if rule.set.any_goes_beyond(model) {
+        first += &(Sweep::new(model, rule.clone()).reward_spread().exact() * &2.into());
+    }
     Ok(match terms.threshold.to_rational() {
         _ if terms.horizon.is_some() => terms.horizon,
         Some(threshold) if first >= threshold => {

@@ -1,6 +1,6 @@
 //! Noticing that a run has stopped making progress.
 
-use crate::scalar::Scalar;
+use crate::scalar::{Arithmetic, Magnitude, Scalar};
 use crate::sweep::refill;
 
 /// Why more sweeps may not help.
@@ -8,12 +8,18 @@ use crate::sweep::refill;
 pub(super) enum Symptom {
     /// The bias is one that the run has had before.
     Repeats,
-    /// The span has set no new low in the latter half of the run.
+    /// In the latter half of the run the span has set no new low, and the bias has gone nowhere.
     Stalls,
+    /// The span has not halved in the latter half of the run.
+    Lingers,
 }
 
-/// A run is not said to stall before this many sweeps.
-const PATIENCE: u64 = 256;
+/// A run is not said to stall or linger before this many sweeps.
+pub(super) const PATIENCE: u64 = 256;
+
+/// A span that is real moves the bias by that much at every sweep, and one that is rounding does
+/// not add up. The bias has gone nowhere if it has moved by less than this share of that.
+const HEADWAY: f64 = 0.125;
 
 /// Brent's cycle finding: the bias is saved at powers of two and compared with every later one.
 #[derive(Clone, Debug)]
@@ -23,32 +29,58 @@ pub(super) struct Watch<T> {
     least_at: u64,
     saved: Vec<T>,
     saved_span: T,
+    saved_at: u64,
+    /// The span at the last power of two, from half the patience on.
+    pub(super) earlier_span: Magnitude,
 }
 
 impl<T: Scalar> Watch<T> {
     pub(super) fn new(zero: &T) -> Self {
-        Self { least_span: zero.clone(), least_at: 0, saved: Vec::new(), saved_span: zero.clone() }
+        Self {
+            least_span: zero.clone(),
+            least_at: 0,
+            saved: Vec::new(),
+            saved_span: zero.clone(),
+            saved_at: 0,
+            earlier_span: Magnitude::ZERO,
+        }
     }
 
     pub(super) fn reset(&mut self, states: usize, zero: &T) {
         refill(&mut self.saved, states, zero);
         // No run that is still going has a span of zero.
         self.saved_span.clone_from(zero);
+        (self.saved_at, self.earlier_span) = (0, Magnitude::ZERO);
     }
 
     #[inline]
     pub(super) fn observe(&mut self, iteration: u64, span: &T, bias: &[T]) -> Option<Symptom> {
+        let mut stalls = false;
         if iteration == 1 || *span < self.least_span {
             self.least_span.clone_from(span);
             self.least_at = iteration;
         } else if *span == self.saved_span && bias == self.saved {
             return Some(Symptom::Repeats);
         } else if iteration.is_power_of_two() {
+            stalls = iteration >= PATIENCE
+                && self.least_at <= iteration / 2
+                && self.has_gone_nowhere(iteration, bias);
             self.saved.clone_from_slice(bias);
             self.saved_span.clone_from(span);
-            return (iteration >= PATIENCE && self.least_at <= iteration / 2)
-                .then_some(Symptom::Stalls);
+            self.saved_at = iteration;
         }
-        None
+        if iteration < PATIENCE / 2 || !iteration.is_power_of_two() {
+            return None;
+        }
+        let earlier = std::mem::replace(&mut self.earlier_span, Magnitude::of(span));
+        let lingers = iteration >= PATIENCE && earlier < self.earlier_span * 2.0;
+        if stalls { Some(Symptom::Stalls) } else { lingers.then_some(Symptom::Lingers) }
+    }
+
+    fn has_gone_nowhere(&self, iteration: u64, bias: &[T]) -> bool {
+        let moves = bias.iter().zip(&self.saved).map(|(now, then)| Magnitude::of(&now.minus(then)));
+        let sweeps = (iteration - self.saved_at) as f64;
+        moves.fold(Magnitude::ZERO, Magnitude::max)
+            < Magnitude::of(&self.least_span) * (HEADWAY * sweeps)
     }
 }

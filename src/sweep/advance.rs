@@ -26,14 +26,25 @@ impl<T: Scalar> Sweep<T> {
         if factor.is_zero() {
             return Some(Slack::None);
         }
-        let constant = u * 16.0 * Magnitude::of(&self.reward_range) + roundoff.underflow * 4.0;
+        let spread = Magnitude::of(&self.singles.reward_spread);
+        let constant = u * 16.0 * Magnitude::of(&self.reward_range)
+            + factor * 2.0 * spread
+            + roundoff.underflow * 4.0;
+        // A value that has overflowed is no bound on a later one.
+        self.reward_range
+            .plus(&self.singles.reward_spread)
+            .times(&self.constants.two[0])
+            .is_finite()
+            .then_some(())?;
         let factor = (factor.to_f64() < 0.125).then_some(factor)?.to_scalar(model.precision())?;
         // An unbounded format's underflow is far below the rest of the slack, and slow to convert.
-        let constant = if self.reward_range == *model.zero() && !model.format().fits_f64() {
-            Magnitude::ZERO
-        } else {
-            constant
-        };
+        let constant =
+            if self.reward_range == *model.zero() && spread.is_zero() && !model.format().fits_f64()
+            {
+                Magnitude::ZERO
+            } else {
+                constant
+            };
         Some(Slack::Linear { factor, constant: constant.to_scalar(model.precision())? })
     }
 

@@ -75,7 +75,7 @@ fn search_ranks<T: Scalar, L: Lanes<T, W>, const W: usize>(
     mut spare: Spare<'_, T>,
     mut add_extra: impl FnMut(&[T; W], &mut [T; W], Spare<'_, T>),
 ) {
-    registers!(spare, W: room);
+    registers!(spare, W: room, unit);
     let mut ranks = [0; W];
     for bit in (0..order.level.len().trailing_zeros()).rev() {
         let probes = ranks.map(|rank| rank + (1 << bit) - 1);
@@ -89,6 +89,8 @@ fn search_ranks<T: Scalar, L: Lanes<T, W>, const W: usize>(
     l.gather(threshold, &order.level, &ranks);
     l.gather(room, &order.excess, &ranks);
     l.mul(room, radius);
+    l.splat(unit, &order.unit);
+    l.mul(room, unit);
     l.add(out, room);
 }
 
@@ -179,7 +181,6 @@ impl<T: Scalar, const BOUNDED: bool> Kernel<T> for Interval<BOUNDED> {
         context: &Context<'_, T>,
         rows: ShortRows<'_, T>,
         out: &mut [T; W],
-        _: &mut Buffers<T>,
         spare: Spare<'_, T>,
     ) {
         match rows.width {
@@ -214,7 +215,7 @@ impl<T: Scalar, const BOUNDED: bool> Kernel<T> for Interval<BOUNDED> {
         l.splat(radii, &radius[0]);
         let boxes = Boxes::<T, L, W, BOUNDED> { l, entries, radius: radii, zero };
         let probabilities = row.column::<_, W>(&entries.probability);
-        let columns = match row.long.dense {
+        let columns = match row.is_dense() {
             true => (probabilities, &context.values[..probabilities.len()]),
             false => (probabilities, &*row.gather(l, context.values, &mut buffers.gathered)),
         };
@@ -240,7 +241,7 @@ impl<T: Scalar, const BOUNDED: bool> Kernel<T> for Interval<BOUNDED> {
             Single.add(free, one);
         }
 
-        if row.long.dense {
+        if row.is_dense() {
             let (order, single) = (
                 &context.order.states,
                 Boxes::<T, _, 1, BOUNDED> {

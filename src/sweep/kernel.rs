@@ -3,10 +3,10 @@
 use super::lanes::{Constants, Lanes, window};
 use super::ranked::Order;
 use super::spare::Spare;
-use crate::model::layout::{BLOCK, Long};
+use crate::model::layout::{BLOCK, Kind, Long};
 use crate::model::{Entries, Model};
 use crate::scalar::Scalar;
-use crate::sets::{AnySet, Ranking, Set, kl};
+use crate::sets::Workspace;
 
 /// What every row of one sweep shares.
 #[derive(Clone)]
@@ -23,7 +23,7 @@ pub(super) struct Context<'a, T: Scalar> {
 pub(super) struct Buffers<T> {
     /// The values at a long sparse row's successors.
     pub(super) gathered: Vec<T>,
-    pub(super) row: Vec<(usize, T)>,
+    pub(super) workspace: Workspace<T>,
     /// Whether a user's set has given a row that is not one.
     pub(super) strayed: bool,
 }
@@ -41,9 +41,6 @@ pub(super) struct ShortRows<'a, T> {
     pub(super) width: usize,
     pub(super) radius: &'a [T],
     pub(super) consecutive: bool,
-    /// The first row's state and slot.
-    pub(super) state: usize,
-    pub(super) slot: usize,
 }
 
 impl<'a, T: Scalar> ShortRows<'a, T> {
@@ -79,11 +76,15 @@ impl<'a, T: Scalar> ShortRows<'a, T> {
 pub(super) struct LongRow<'a, T> {
     pub(super) entries: &'a Entries<T>,
     pub(super) long: Long,
-    pub(super) state: usize,
     pub(super) slot: usize,
 }
 
 impl<T: Scalar> LongRow<'_, T> {
+    #[inline(always)]
+    pub(super) fn is_dense(&self) -> bool {
+        self.long.kind == Kind::Dense
+    }
+
     /// The part of a column that holds this row, with the padding that `W` lanes need.
     #[inline(always)]
     pub(super) fn column<'c, X, const W: usize>(&self, column: &'c [X]) -> &'c [X] {
@@ -114,7 +115,6 @@ pub(super) trait Kernel<T: Scalar>: Copy {
         context: &Context<'_, T>,
         rows: ShortRows<'_, T>,
         out: &mut [T; W],
-        buffers: &mut Buffers<T>,
         spare: Spare<'_, T>,
     );
 
@@ -141,7 +141,6 @@ impl<T: Scalar> Kernel<T> for Flat {
         context: &Context<'_, T>,
         _: ShortRows<'_, T>,
         out: &mut [T; W],
-        _: &mut Buffers<T>,
         _: Spare<'_, T>,
     ) {
         l.splat(out, context.model.zero());
@@ -158,55 +157,5 @@ impl<T: Scalar> Kernel<T> for Flat {
         _: Spare<'_, T>,
     ) {
         out[0].clone_from(context.model.zero());
-    }
-}
-
-/// A set that takes its rows one at a time: KL balls and users' own.
-pub(super) struct RowByRow<'a, T> {
-    pub(super) set: &'a AnySet<T>,
-    pub(super) ranking: Ranking<'a, T>,
-}
-
-impl<T: Scalar> RowByRow<'_, T> {
-    fn maximum(&self, model: &Model<T>, state: usize, slot: usize, buffers: &mut Buffers<T>) -> T {
-        let choices = model.layout.choices(state);
-        let choice =
-            choices.iter().find(|choice| choice.slot as usize == slot).unwrap_or(&choices[0]);
-        let pair = model.chosen(state, *choice);
-        if self.set.built_in() == Some(Set::Kl) {
-            return kl::maximum(&pair, &self.ranking);
-        }
-        if self.set.maximizer(&pair, &self.ranking, &mut buffers.row).is_err() {
-            buffers.strayed = true;
-            buffers.row.clear();
-        }
-        self.ranking.expect(&buffers.row)
-    }
-}
-
-impl<T: Scalar> Kernel<T> for &RowByRow<'_, T> {
-    fn short<L: Lanes<T, W>, const W: usize>(
-        self,
-        _: L,
-        context: &Context<'_, T>,
-        rows: ShortRows<'_, T>,
-        out: &mut [T; W],
-        buffers: &mut Buffers<T>,
-        _: Spare<'_, T>,
-    ) {
-        const { assert!(W == 1) };
-        out[0] = self.maximum(context.model, rows.state, rows.slot, buffers);
-    }
-
-    fn long<L: Lanes<T, W>, const W: usize>(
-        self,
-        _: L,
-        context: &Context<'_, T>,
-        row: LongRow<'_, T>,
-        out: &mut [T; 1],
-        buffers: &mut Buffers<T>,
-        _: Spare<'_, T>,
-    ) {
-        out[0] = self.maximum(context.model, row.state, row.slot, buffers);
     }
 }

@@ -30,7 +30,6 @@ impl<T: Scalar, const SUPPORT: bool> Kernel<T> for L1<SUPPORT> {
         context: &Context<'_, T>,
         rows: ShortRows<'_, T>,
         out: &mut [T; W],
-        _: &mut Buffers<T>,
         spare: Spare<'_, T>,
     ) {
         // A constant width lets the compiler unroll the loops and keep the values in registers.
@@ -90,7 +89,7 @@ impl<T: Scalar, const SUPPORT: bool> Kernel<T> for L1<SUPPORT> {
             read_budget(Single, context, window(&context.model.layout.radius, row.slot), budget);
         if whole_simplex && !SUPPORT {
             out[0].clone_from(context.model.zero());
-        } else if row.long.dense {
+        } else if row.is_dense() {
             Self::dense(l, context, row, budget, out, spare);
         } else {
             let values = row.gather(l, context.values, &mut buffers.gathered);

@@ -2,6 +2,7 @@
 
 mod advance;
 mod aligned;
+pub(crate) mod cost;
 mod dispatch;
 mod interval;
 mod kernel;
@@ -10,6 +11,7 @@ mod lanes;
 mod passes;
 mod ranked;
 mod roundoff;
+mod singly;
 mod spare;
 mod sums;
 #[cfg(test)]
@@ -21,17 +23,18 @@ use fearless_simd::Level;
 use crate::model::Model;
 use crate::model::layout::{BLOCK, Choice};
 use crate::scalar::{Arithmetic, Scalar};
-use crate::sets::{AnySet, Ranking, Set};
+use crate::sets::{AnySet, Chooser, Set, Workspace};
 use advance::Slack;
 use aligned::Aligned;
 pub(crate) use aligned::refill;
 use dispatch::Passes;
-use kernel::{Context, RowByRow};
-use lanes::{Constants, Single};
+use kernel::Context;
+use lanes::Constants;
 pub(crate) use passes::Extremes;
-use passes::{Centre, Drift, Part, Pass, Shared, With};
+use passes::{Centre, Drift, Part, Shared};
 use ranked::Order;
 pub(crate) use roundoff::Roundoff;
+use singly::{Singles, Singly};
 use spare::Spare;
 
 /// Which operator F is iterated.
@@ -48,6 +51,15 @@ impl<T> Rule<T> {
     /// The specification's operator.
     pub(crate) const OPTIMISTIC: Self =
         Self { set: AnySet::BuiltIn(Set::L1), pessimistic: false, discount: None, weight: None };
+}
+
+impl<T: Scalar> Rule<T> {
+    /// What the sets maximise in a backup of a bias whose greatest entry is 0.
+    pub(crate) fn maximised(&self, bias: &[T]) -> Vec<T> {
+        let floor = bias.iter().fold(&bias[0], |floor, h| floor.lesser(h));
+        let signed = bias.iter().map(|h| if self.pessimistic { floor.minus(h) } else { h.clone() });
+        signed.map(|h| self.discount.iter().fold(h, |h, discount| h.times(discount))).collect()
+    }
 }
 
 /// A bias h, whose greatest entry is 0, and all the memory to compute F(h) from it.
@@ -75,8 +87,11 @@ pub(crate) struct Sweep<T: Scalar> {
     blended: Aligned<T>,
     drift: Drift<T>,
     slack: Slack<T>,
-    /// The greatest reward less the least.
+    /// The greatest mean reward less the least.
     reward_range: T,
+    singles: Singles<T>,
+    /// No sum in a kernel overflows while this times V + D is finite.
+    headroom: T,
     temporary: T,
     order: Order<T>,
     constants: Constants<T>,
@@ -105,8 +120,10 @@ impl<T: Scalar> Sweep<T> {
             drift: Drift { known: false, rise: zero.clone(), fall: zero.clone() },
             slack: Slack::None,
             reward_range: zero.clone(),
+            singles: Singles::new(zero),
+            headroom: zero.clone(),
             temporary: zero.clone(),
-            order: Order::new(),
+            order: Order::new(zero),
             constants: Constants::new(zero),
             parts: Vec::new(),
             passes: Passes::best(),
@@ -139,10 +156,12 @@ impl<T: Scalar> Sweep<T> {
         }
         self.drift.known = false;
         self.reward_range = summary.greatest_reward.minus(&summary.least_reward);
-        self.roundoff = Roundoff::new(model, &rule.set);
+        self.singles.reset(model, &rule.set);
+        self.headroom = zero.constant(roundoff::headroom(model, &rule.set));
+        self.roundoff = Roundoff::new(model, &rule.set, self.singles.beyond);
         self.slack = self.slack(model).unwrap_or(Slack::Unbounded);
         self.order.reset(model, rule.set.built_in());
-        threads::divide(&mut self.parts, model, rule.set.built_in());
+        threads::divide(&mut self.parts, model, cost::nanoseconds(model, self.singles.count));
         self.rule = rule;
     }
 
@@ -155,8 +174,15 @@ impl<T: Scalar> Sweep<T> {
         self.drift.known = false;
     }
 
-    /// Computes F(h).
+    /// Computes F(h). The bias must [fit](Self::fits).
     pub(crate) fn apply(&mut self, model: &Model<T>) {
+        self.apply_to_values(model);
+        if model.zero().has_dual_type() {
+            self.differentiate(model);
+        }
+    }
+
+    fn apply_to_values(&mut self, model: &Model<T>) {
         let (zero, passes, level) = (model.zero(), self.passes, self.level);
         let flat = self.floor == *zero;
         if !self.drift.known {
@@ -164,6 +190,7 @@ impl<T: Scalar> Sweep<T> {
             let lowest = &mut self.drift.fall;
             lowest.clone_from(&self.floor);
             *lowest -= &self.reward_range;
+            *lowest -= &self.singles.reward_spread;
             *lowest *= &self.constants.two[0];
             *lowest -= &self.constants.one[0];
         }
@@ -187,35 +214,125 @@ impl<T: Scalar> Sweep<T> {
             self.order.update(values);
         }
 
-        let context = Context { model, values, order: &self.order, constants: &self.constants };
+        let (rule, singles) = (&self.rule, &self.singles);
+        let needed = if flat { singles.beyond && singles.count > 0 } else { singles.count > 0 };
+        let singly = needed.then(|| {
+            self.parts.iter_mut().for_each(|part| part.buffers.workspace.renew());
+            let chooser = Chooser::new(model, &rule.set, &values[..self.states], rule.pessimistic);
+            Singly { model, singles, chooser }
+        });
         let shared = Shared {
-            context,
+            context: Context { model, values, order: &self.order, constants: &self.constants },
             bias: &self.bias,
             drift: &self.drift,
-            pessimistic: self.rule.pessimistic,
+            pessimistic: rule.pessimistic,
+            singly: singly.as_ref(),
         };
-        let (parts, best, bounds) = (&mut self.parts[..], &mut self.best[..], &mut self.bounds[..]);
-        let pass = match self.rule.set.built_in() {
+        // Vectors skip rows only together, which does not pay when many rows are built.
+        let passes = if needed && 4 * singles.count > model.pair_count() {
+            Passes::one_by_one()
+        } else {
+            passes
+        };
+        let pass = match rule.set.built_in() {
             _ if flat => passes.flat,
             Some(Set::L1) => passes.l1,
             Some(Set::L1Support) => passes.l1_support,
             Some(Set::Box) if model.has_bounds() => passes.bounded_box,
             Some(Set::Box) => passes.radius_box,
-            Some(Set::Kl) | None => {
-                let kernel = RowByRow {
-                    set: &self.rule.set,
-                    ranking: Ranking::new(&values[..self.states], &model.state_rank),
-                };
-                return threads::run(&shared, parts, best, bounds, &|job| {
-                    With(job, &kernel).run(Single)
-                });
-            }
+            Some(Set::Kl) | None => passes.flat,
         };
-        threads::run(&shared, parts, best, bounds, &|job| pass(level, job));
+        threads::run(&shared, &mut self.parts, &mut self.best, &mut self.bounds, &|job| {
+            pass(level, job)
+        });
+    }
+
+    /// Gives each state's best value the derivatives that its row has. The kernels' shortcuts keep
+    /// values but not derivatives.
+    #[cold]
+    fn differentiate(&mut self, model: &Model<T>) {
+        let (values, mut workspace) = (self.maximised().to_vec(), Workspace::new());
+        let chooser = Chooser::new(model, &self.rule.set, &values, self.rule.pessimistic);
+        for state in 0..self.states {
+            let pair = model.chosen(state, self.winner(model, state));
+            let Ok(expected) = chooser.expectation(&pair, &mut workspace) else { continue };
+            let reward = pair.reward.minus(&model.summary.greatest_reward);
+            let value = if self.rule.pessimistic {
+                reward.minus(&expected)
+            } else {
+                reward.plus(&expected)
+            };
+            self.best[state] = self.best[state].clone().with_derivatives_of(|| value);
+        }
+        self.measure(false);
+    }
+
+    /// Moves the derivatives of the bias half-way to those of the centred F(h), and keeps its values.
+    pub(crate) fn advance_derivatives(&mut self) {
+        let top =
+            (0..self.states).find(|&state| self.bias[state] == self.constants.zero[0]).unwrap_or(0);
+        let (anchor, half) = (self.best[top].plus(&self.bias[top]), &self.constants.half[0]);
+        let moved = self.bias().iter().zip(self.best()).map(|(h, best)| {
+            h.clone().with_derivatives_of(|| h.plus(best).minus(&anchor).times(half))
+        });
+        self.load(&moved.collect::<Vec<_>>());
+    }
+
+    /// Whether no sum in a sweep can overflow, if the bias runs from `bottom` to `top`.
+    #[inline]
+    fn has_room(&self, bottom: &T, top: &T, size: &mut T) -> bool {
+        size.clone_from(top);
+        *size -= bottom;
+        *size += &self.singles.reward_spread;
+        *size *= &self.headroom;
+        size.is_finite()
+    }
+
+    /// Whether the bias is small enough to back up.
+    pub(crate) fn fits(&self) -> bool {
+        self.has_room(&self.floor, &self.constants.zero[0], &mut self.floor.clone())
+    }
+
+    /// Whether the next bias will be.
+    #[inline]
+    pub(crate) fn next_fits(&self, temporary: &mut T) -> bool {
+        self.has_room(&self.extremes().bottom, &self.extremes().top, temporary)
+    }
+
+    /// Whether every action whose reward overflowed when it was shifted has truly lost.
+    #[inline]
+    pub(crate) fn is_sound(&self) -> bool {
+        self.reward_range.is_finite()
+            || self
+                .extremes()
+                .bottom
+                .plus(&self.lift)
+                .minus(&self.singles.reward_spread)
+                .is_finite()
+    }
+
+    /// D, the widest range of one pair's rewards that nature may act on.
+    pub(crate) fn reward_spread(&self) -> &T {
+        &self.singles.reward_spread
+    }
+
+    /// Whether transition rewards, or states of no probability in a support, may matter.
+    pub(crate) fn goes_beyond(&self) -> bool {
+        self.singles.beyond
+    }
+
+    /// The work of one sweep, in the units of [`limits::WORK`](crate::limits::WORK).
+    pub(crate) fn work(&self, model: &Model<T>, size: u64) -> u64 {
+        cost::work(model, self.singles.count, self.rule.set.built_in() == Some(Set::Kl), size)
     }
 
     pub(crate) fn bias(&self) -> &[T] {
         &self.bias[..self.states]
+    }
+
+    /// What the sets maximised in the last sweep.
+    pub(crate) fn maximised(&self) -> &[T] {
+        &(if self.scale.is_some() { &self.scaled } else { &self.bias })[..self.states]
     }
 
     /// Puts the bias in its smallest form.

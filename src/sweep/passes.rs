@@ -5,8 +5,9 @@ use std::ops::Range;
 
 use super::kernel::{Buffers, Context, Kernel, LongRow, ShortRows};
 use super::lanes::{Lanes, Single, window, window_mut};
+use super::singly::Singly;
 use super::spare::{Spare, registers};
-use crate::model::layout::{BLOCK, Panel};
+use crate::model::layout::{BLOCK, Kind, Panel};
 use crate::scalar::Scalar;
 
 /// Panels of more entries than this come from far memory, and skipping leaves gaps in them that
@@ -44,6 +45,7 @@ pub(super) struct Shared<'a, T: Scalar> {
     pub(super) bias: &'a [T],
     pub(super) drift: &'a Drift<T>,
     pub(super) pessimistic: bool,
+    pub(super) singly: Option<&'a Singly<'a, T>>,
 }
 
 /// One thread's share of the states, and its memory.
@@ -92,12 +94,12 @@ impl<T: Scalar> Job<'_, T> {
     /// Starts each state's best value at a lower bound, and raises it to those of its short rows.
     #[inline(always)]
     fn short_rows<L: Lanes<T, W>, const W: usize>(&mut self, l: L, kernel: impl Kernel<T>) {
-        let Shared { drift, pessimistic, .. } = *self.shared;
+        let Shared { drift, pessimistic, singly, .. } = *self.shared;
         let constants = l.constants(self.shared.context.constants);
         let context = &Context { constants: constants.borrow(), ..self.shared.context };
         let (model, layout, known) = (context.model, &context.model.layout, drift.known);
         let mut spare = Spare::new(model.zero(), &mut self.part.pool);
-        registers!(spare, W: rise, fall, shift, leader, expected, value);
+        registers!(spare, W: rise, fall, shift, leader, expected, value, copy);
         l.splat(rise, &drift.rise);
         l.splat(fall, &drift.fall);
         l.splat(shift, &model.summary.greatest_reward);
@@ -154,17 +156,16 @@ impl<T: Scalar> Job<'_, T> {
                             width,
                             radius,
                             consecutive,
-                            state,
-                            slot,
                         };
-                        kernel.short(
-                            l,
-                            context,
-                            rows,
-                            expected,
-                            &mut self.part.buffers,
-                            spare.lend(),
-                        );
+                        if W > 1 || !singly.is_some_and(|singly| singly.covers(slot)) {
+                            kernel.short(l, context, rows, expected, spare.lend());
+                        }
+                        if let Some(singly) = singly {
+                            // The call takes a copy, so that `expected` can stay in a register.
+                            l.set(copy, expected);
+                            singly.replace(state, slot, copy, &mut self.part.buffers);
+                            l.set(expected, copy);
+                        }
                         enter(
                             l,
                             (window(rewards, at), shift),
@@ -183,7 +184,7 @@ impl<T: Scalar> Job<'_, T> {
 
     #[inline(always)]
     fn long_rows<L: Lanes<T, W>, const W: usize>(&mut self, l: L, kernel: impl Kernel<T>) {
-        let Shared { drift, pessimistic, .. } = *self.shared;
+        let Shared { drift, pessimistic, singly, .. } = *self.shared;
         let constants = l.constants(self.shared.context.constants);
         let context = &Context { constants: constants.borrow(), ..self.shared.context };
         let (model, layout) = (context.model, &context.model.layout);
@@ -208,11 +209,32 @@ impl<T: Scalar> Job<'_, T> {
                 if drift.known && cannot_win(Single, bound, rise, leader) {
                     continue;
                 }
-                let (entries, slot) =
-                    (if long.dense { &layout.dense } else { &layout.sparse }, first_slot + index);
-                let row =
-                    LongRow { entries, long, state: first_state + usize::from(long.lane), slot };
-                kernel.long(l, context, row, expected, &mut self.part.buffers, spare.lend());
+                let (entries, slot) = (layout.store(long.kind), first_slot + index);
+                let buffers = &mut self.part.buffers;
+                if let Some(singly) = singly.filter(|singly| singly.covers(slot)) {
+                    singly.replace(first_state + usize::from(long.lane), slot, expected, buffers);
+                } else if let Kind::Packed { column } = long.kind {
+                    let row = ShortRows {
+                        entries,
+                        start: long.start,
+                        lane: column.into(),
+                        next: &entries.next[long.start..],
+                        probability: &entries.probability[long.start..],
+                        width: long.len as usize,
+                        radius: &layout.radius[slot..],
+                        consecutive: false,
+                    };
+                    packed_row(kernel, context, row, expected, spare.lend());
+                } else {
+                    kernel.long(
+                        l,
+                        context,
+                        LongRow { entries, long, slot },
+                        expected,
+                        buffers,
+                        spare.lend(),
+                    );
+                }
                 enter(
                     Single,
                     (window(&layout.reward, slot), shift),
@@ -223,6 +245,18 @@ impl<T: Scalar> Job<'_, T> {
             }
         }
     }
+}
+
+/// Out of line, so that these rare rows do not crowd the loop over long ones.
+#[inline(never)]
+fn packed_row<T: Scalar>(
+    kernel: impl Kernel<T>,
+    context: &Context<'_, T>,
+    row: ShortRows<'_, T>,
+    out: &mut [T; 1],
+    spare: Spare<'_, T>,
+) {
+    kernel.short(Single, context, row, out, spare);
 }
 
 /// Raises the actions' bounds, and says whether all stay below their states' leaders.

@@ -26,6 +26,8 @@ pub(super) struct Order<T> {
     pub(super) level: Vec<T>,
     pub(super) count: Vec<T>,
     pub(super) excess: Vec<T>,
+    /// The power of two that `excess` is counted in: 1, unless the sums would then overflow.
+    pub(super) unit: T,
     /// The numbers 1, 2, 3, ... in the scalar type.
     naturals: Vec<T>,
 }
@@ -47,7 +49,7 @@ pub(super) fn box_depth<T: Scalar>(model: &Model<T>) -> usize {
 }
 
 impl<T: Scalar> Order<T> {
-    pub(super) fn new() -> Self {
+    pub(super) fn new(zero: &T) -> Self {
         let [level, count, excess, naturals] = [(); 4].map(|()| Vec::new());
         Self {
             states: Vec::new(),
@@ -57,6 +59,7 @@ impl<T: Scalar> Order<T> {
             level,
             count,
             excess,
+            unit: zero.constant(1.0),
             naturals,
         }
     }
@@ -95,11 +98,23 @@ impl<T: Scalar> Order<T> {
 
     fn tabulate(&mut self) {
         let Some(last) = self.naturals.len().checked_sub(1) else { return };
+        self.unit.clone_from(&self.states[last].value);
+        self.unit *= &self.naturals[last];
+        self.unit += &self.states[last].value;
+        self.unit *= &self.naturals[last.min(1)];
+        let large = !self.unit.is_finite();
+        self.unit.clone_from(&self.naturals[0]);
+        if large {
+            self.unit = self.unit.constant(self.level.len() as f64);
+        }
         for rank in 0..self.level.len() {
             self.level[rank].clone_from(&self.states[rank.min(last)].value);
             if let [.., above, excess] = &mut self.excess[..=rank] {
                 excess.clone_from(&self.level[rank - 1]);
                 *excess -= &self.level[rank];
+                if large {
+                    *excess /= &self.unit;
+                }
                 *excess *= &self.naturals[(rank - 1).min(last)];
                 *excess += above;
             }

@@ -63,3 +63,14 @@ fn most_actions_of_a_dense_model_are_skipped() {
     assert!(pairs.clone().all(|(bound, value)| bound >= value));
     assert!(pairs.filter(|(bound, value)| bound == value).count() < 160);
 }
+
+#[test]
+fn long_floats_are_allowed_far_fewer_sweeps() {
+    let river = standard::river_swim(2).unwrap();
+    let wide = river.convert_at::<crate::Emulated>(65_536).unwrap();
+    let double = river.convert::<f64>().unwrap();
+    assert!(crate::limits::WORK / Sweep::new(&wide, Rule::OPTIMISTIC).work(&wide, 0) < 50_000);
+    assert!(
+        crate::limits::WORK / Sweep::new(&double, Rule::OPTIMISTIC).work(&double, 0) > 500_000_000
+    );
+}

@@ -1,40 +1,25 @@
 //! Sharing a sweep between threads. States are independent, so this changes no bit.
 
-use super::dispatch::Passes;
 use super::kernel::Buffers;
 use super::passes::{Extremes, Job, Part, Shared};
 use super::spare::Spare;
 use crate::model::Model;
 use crate::model::layout::BLOCK;
 use crate::scalar::Scalar;
-use crate::sets::Set;
+use crate::sets::Workspace;
 
-/// The least work that repays waking a thread, in nanoseconds as [`cost`] estimates them.
-const WORTH_A_THREAD: usize = 60_000;
+/// The least work that repays waking a thread, in nanoseconds as [`cost`](super::cost) estimates them.
+const WORTH_A_THREAD: u64 = 60_000;
 
 /// A few parts for each thread even out what skipping makes uneven.
 const PARTS_PER_THREAD: usize = 4;
 
-/// A rough time for one sweep, in nanoseconds.
-fn cost<T: Scalar>(model: &Model<T>, set: Option<Set>) -> usize {
-    let layout = &model.layout;
-    // Of the long rows, little more than one in each state is read.
-    let read = |entries: usize| entries / (layout.longs.len() / model.state_count()).max(1);
-    let (short, sparse, dense) =
-        (layout.short.len() / 2, read(layout.sparse.len()), read(layout.dense.len()));
-    match (set, Passes::<T>::vectors()) {
-        (None | Some(Set::Kl), _) => 30 * (short + sparse + dense),
-        (_, None) => 20 * (short + sparse) + 5 * dense,
-        _ => short + 3 * sparse + dense * size_of::<T>() / 64,
-    }
-}
-
 /// Divides the blocks into parts of about equal work, and gives each its memory.
-pub(super) fn divide<T: Scalar>(parts: &mut Vec<Part<T>>, model: &Model<T>, set: Option<Set>) {
+pub(super) fn divide<T: Scalar>(parts: &mut Vec<Part<T>>, model: &Model<T>, nanoseconds: u64) {
     let (layout, zero) = (&model.layout, model.zero());
     let blocks = layout.blocks.len() - 1;
     // Asking rayon for its thread count starts its threads, which small models are spared.
-    let count = match (cost(model, set) / WORTH_A_THREAD).min(blocks) {
+    let count = match (nanoseconds / WORTH_A_THREAD).min(blocks as u64) as usize {
         worth @ 2.. if rayon::current_num_threads() > 1 => {
             let threads = rayon::current_num_threads().min(worth);
             threads * (worth / threads).min(PARTS_PER_THREAD)
@@ -44,7 +29,7 @@ pub(super) fn divide<T: Scalar>(parts: &mut Vec<Part<T>>, model: &Model<T>, set:
     parts.resize_with(count, || Part {
         blocks: 0..0,
         extremes: Extremes::zero(zero),
-        buffers: Buffers { gathered: Vec::new(), row: Vec::new(), strayed: false },
+        buffers: Buffers { gathered: Vec::new(), workspace: Workspace::new(), strayed: false },
         pool: Vec::new(),
     });
 

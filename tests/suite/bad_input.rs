@@ -30,7 +30,9 @@ const ODD: [f64; 16] = [
     1e-300,
     0.999_999,
 ];
-const SIZES: [usize; 7] = [0, 1, 2, 3, 1 << 32, usize::MAX / 2, usize::MAX];
+/// Past every limit on a size, and on 64-bit targets past `u32` too.
+const HUGE: usize = (u32::MAX as usize).saturating_add(1);
+const SIZES: [usize; 7] = [0, 1, 2, 3, HUGE, usize::MAX / 2, usize::MAX];
 
 /// A source of mostly sound numbers and sizes.
 struct Imp<'a, T: Scalar> {
@@ -248,7 +250,7 @@ fn nothing_panics_or_hangs() {
 
 #[test]
 fn generators_refuse_absurd_sizes_at_once() {
-    for size in [0, 1 << 32, usize::MAX] {
+    for size in [0, HUGE, usize::MAX] {
         assert!(
             standard::river_swim(size).is_err()
                 && standard::grid(size, 2).is_err()

@@ -3,7 +3,8 @@
 use evi::{Emulated, Model, ModelBuilder, Rational, Scalar, Set, Settings, standard};
 
 use crate::support::{
-    EVERY_LAYOUT, TIE_HEAVY, Wide, cases, dense_rows, last, seeded, shuffled, with_boxes,
+    EVERY_LAYOUT, NARROW, TIE_HEAVY, Wide, cases, dense_rows, last, seeded, shuffled, with_boxes,
+    with_transition_rewards,
 };
 
 fn models() -> Vec<Model<Rational>> {
@@ -16,7 +17,14 @@ fn models() -> Vec<Model<Rational>> {
         generated.into_iter().map(|model| model.unwrap().convert().unwrap()).collect();
     models.push(standard::grid(5, 4).unwrap().with_radius(0.05).unwrap());
     models.push(EVERY_LAYOUT.draw(&mut random));
-    models.push(with_boxes(&EVERY_LAYOUT.draw(&mut random), &mut random, &["0", "0.02"]));
+    models.push(with_boxes(&EVERY_LAYOUT.draw(&mut random), &mut random, &["0", "0.02"], NARROW));
+    for family in [EVERY_LAYOUT, TIE_HEAVY, TIE_HEAVY] {
+        models.push(with_transition_rewards(
+            &family.draw(&mut random),
+            &mut random,
+            &["0", "0.3", "2"],
+        ));
+    }
     models.extend((0..20).map(|_| TIE_HEAVY.draw(&mut random)));
     models
 }
@@ -120,4 +128,28 @@ fn the_form_and_order_of_the_input_change_nothing() {
         dense.dense_pair(pair.state(), pair.action(), *pair.reward(), *pair.radius(), row).unwrap();
     }
     assert_same(&dense.build().unwrap(), &sparse.build().unwrap(), &Settings::new(1e-6));
+}
+
+#[test]
+fn a_state_with_far_more_actions_than_its_neighbours_is_summed_alike() {
+    // Its rows are packed together, unless its neighbours have as many.
+    let crowded = standard::garnet(40, 30, 5, 0.02..=0.9, 1).unwrap();
+    let mut builder = ModelBuilder::new(40).unwrap();
+    for pair in
+        (0..40).flat_map(|state| crowded.pairs(state).take(if state % 8 == 3 { 30 } else { 1 }))
+    {
+        let row = pair.transitions().map(|(next, p)| (next, *p));
+        builder.pair(pair.state(), pair.action(), *pair.reward(), *pair.radius(), row).unwrap();
+    }
+    let (lopsided, values) = (builder.build().unwrap(), last(&crowded, &Settings::new(1e-6)));
+    assert!(lopsided.pairs(11).eq(crowded.pairs(11)));
+    for set in [Set::L1, Set::L1Support, Set::Box] {
+        let settings = Settings::new(1e-9).set(set);
+        let [a, b] = [&crowded, &lopsided]
+            .map(|model| evi::backup(model, &settings, values.bias().as_slice()).unwrap());
+        assert!((3..40).step_by(8).all(|state| a.policy[state] == b.policy[state]
+            && (a.values[state] - b.values[state]).abs() < 1e-15));
+        assert_same(&lopsided, &lopsided.convert_at::<Wide>(53).unwrap(), &settings);
+        repeats_plain_backups::<f64>((), &lopsided.convert().unwrap(), &settings);
+    }
 }

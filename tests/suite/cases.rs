@@ -9,7 +9,7 @@ fn reproduces<T: Scalar<Precision = ()>>(case: &Case) {
     let solution = last(&model, &case.settings());
     if !case.converges() {
         return assert!(
-            matches!(solution.outcome(), Outcome::Cycle | Outcome::IterationLimit),
+            matches!(solution.outcome(), Outcome::Cycle | Outcome::UnequalGains),
             "{}",
             case.name
         );

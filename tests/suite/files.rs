@@ -3,7 +3,10 @@
 use evi::{Model, Rational, RowSums, Scalar};
 use rand::RngExt;
 
-use crate::support::{EVERY_LAYOUT, TIE_HEAVY, Wide, model, pick, q, seeded, with_boxes};
+use crate::support::{
+    EVERY_LAYOUT, NARROW, TIE_HEAVY, Wide, model, pick, q, seeded, with_boxes,
+    with_transition_rewards,
+};
 
 const CLEAN: &str = "state,action,next,probability,reward,radius\n0,0,0,0.25,1.5,0.1\n0,0,1,0.75,1.5,0.1\n1,2,0,1,-2,0\n";
 
@@ -62,10 +65,6 @@ fn an_unclear_file_is_refused_with_the_line_and_the_cause() {
     let with = |line: &str| format!("{CLEAN}\n{line}\n");
     for (file, message) in [
         (
-            with("0,0,1,0,1.5,0.1"),
-            "line 6: column `next` holds \"1\": state 0, action 0 has this transition on line 3 already",
-        ),
-        (
             with("1,2,1,0,-2,0.5"),
             "line 6: column `radius` holds \"0.5\": state 1, action 2 has the radius 0 on line 4",
         ),
@@ -88,10 +87,6 @@ fn an_unclear_file_is_refused_with_the_line_and_the_cause() {
         (
             with("1,0,0,1,1e999999999,0"),
             "line 6: column `reward` holds \"1e999999999\": an exponent may be at most",
-        ),
-        (
-            "state,action,next,probability,reward\n1,1,1,1,0".into(),
-            "line 2: state 0 has no action; states count from 0",
         ),
         (
             "state;action;next;probability;reward\n0;0;0;1,0;1.234".into(),
@@ -158,7 +153,12 @@ fn writing_and_reading_back_loses_nothing() {
     for round in 0..30 {
         let model = if round < 2 { EVERY_LAYOUT } else { TIE_HEAVY }.draw(&mut random);
         let model = if round % 2 == 0 {
-            with_boxes(&model, &mut random, &["0", "0.1", "3"])
+            with_boxes(&model, &mut random, &["0", "0.1", "3"], NARROW)
+        } else {
+            model
+        };
+        let model = if round % 3 == 0 {
+            with_transition_rewards(&model, &mut random, &["0.1", "7", "-2"])
         } else {
             model
         };

@@ -3,8 +3,8 @@
 use evi::{Model, Outcome, Rational, Scalar, Set, Settings, Solution, reference, standard};
 
 use crate::support::{
-    Case, EVERY_LAYOUT, Family, TIE_HEAVY, case, cases, exact, exacts, holds, last, model, pick, q,
-    seeded, two_cycle, with_boxes,
+    Case, EVERY_LAYOUT, Family, NARROW, TIE_HEAVY, case, cases, exact, exacts, holds, last, model,
+    pick, q, seeded, two_cycle, with_boxes, with_transition_rewards,
 };
 
 /// Checks a solution against the exact increments of a backup of its bias.
@@ -86,10 +86,120 @@ fn no_random_model_stops_falsely() {
             .set(pick(&mut random, &[Set::L1, Set::L1, Set::L1Support, Set::Box]));
         settings = if round % 3 == 0 { settings.pessimistic() } else { settings };
         settings = if round % 7 == 0 { settings.aperiodicity(0.9) } else { settings };
-        let model =
-            if round % 4 == 3 { with_boxes(&model, &mut random, &["0", "0.02"]) } else { model };
+        let model = if round % 4 == 3 {
+            with_boxes(&model, &mut random, &["0", "0.02"], NARROW)
+        } else {
+            model
+        };
         in_each_float!(honest_on, &model, &settings, &epsilon);
+        let rewards = if round % 2 == 0 { TIE_HEAVY.rewards } else { awkward.rewards };
+        if round % 5 < 2 {
+            let model = with_transition_rewards(&model, &mut seeded(round as u64), rewards);
+            in_each_float!(honest_on, &model, &settings, &epsilon);
+        }
     }
+}
+
+/// Backs up a bias near the top of a type's range, and counts the runs that gave an interval.
+fn honest_near_overflow<T: Scalar<Precision = ()>>(greatest: f64) -> usize {
+    let scaled = Family { radii: &["0", "1e-3", "0.125", "0.9", "2"], ..TIE_HEAVY };
+    let checked = (0..400).filter(|&seed| {
+        let mut random = seeded(seed);
+        let size = greatest * pick(&mut random, &[0.03, 0.1, 0.24, 0.45, 0.99]);
+        let texts = [-1.0, -0.6, 0.0, 0.0, 0.3, 1.0].map(|share: f64| (share * size).to_string());
+        let rewards = texts.each_ref().map(String::as_str);
+        let mut model = Family {
+            rewards: &rewards,
+            ..if seed % 20 == 0 { EVERY_LAYOUT } else { scaled.clone() }
+        }
+        .draw(&mut random);
+        let set = pick(&mut random, &[Set::L1, Set::L1Support, Set::Box, Set::Box, Set::Kl]);
+        if set == Set::Box && seed % 3 > 0 {
+            model = with_boxes(&model, &mut random, &["0", "0.02", "0.125", "1"], NARROW);
+        }
+        if seed % 5 == 1 {
+            model = with_transition_rewards(&model, &mut random, &rewards);
+        }
+        let epsilon = exact(&(size / 20.0));
+        let settings = Settings::new(epsilon.clone()).set(set).max_iterations(12);
+        let settings = if seed % 2 == 0 { settings.pessimistic() } else { settings };
+        let solution = match evi::solve(&model.convert::<T>().unwrap(), &settings)
+            .or_else(evi::SolveError::last_iterate)
+        {
+            Ok(solution) => solution,
+            Err(error) => {
+                assert!(error.to_string().contains("too large"), "seed {seed}: {error}");
+                return false;
+            }
+        };
+        let bias = exacts(solution.bias());
+        if set != Set::Kl {
+            assert_honest(
+                &solution,
+                evi::backup(&model, &settings, &bias).unwrap().values.as_slice(),
+                &epsilon,
+            );
+        } else if let Some((low, high)) = solution.gain() {
+            // KL needs a float, in which the problem is scaled down by a power of two.
+            let shrink = exact(&2_f64.powi(-20));
+            let bias: Vec<f64> = bias.into_iter().map(|h| (h * &shrink).to_f64()).collect();
+            let next =
+                evi::backup(&scaled_rewards(&model, &shrink).convert().unwrap(), &settings, &bias)
+                    .unwrap()
+                    .values;
+            let slack = size * 1e-13 * shrink.to_f64();
+            let inside =
+                low.to_f64() * shrink.to_f64() - slack..=high.to_f64() * shrink.to_f64() + slack;
+            assert!(
+                next.iter().zip(&bias).all(|(new, old)| inside.contains(&(new - old))),
+                "seed {seed}"
+            );
+        }
+        solution.gain().is_some()
+    });
+    checked.count()
+}
+
+fn scaled_rewards(model: &Model<Rational>, factor: &Rational) -> Model<Rational> {
+    let mut builder = evi::ModelBuilder::new(model.state_count()).unwrap();
+    for pair in (0..model.state_count()).flat_map(|state| model.pairs(state)) {
+        let listed = pair.transition_rewards().map(|(next, reward)| {
+            let p = pair
+                .transitions()
+                .find(|entry| entry.0 == next)
+                .map_or(q("0"), |entry| entry.1.clone());
+            (next, p, reward)
+        });
+        let plain = pair.transitions().map(|(next, p)| (next, p.clone(), pair.reward()));
+        let row: Vec<_> = if pair.transition_rewards().next().is_some() {
+            listed.collect()
+        } else {
+            plain.collect()
+        };
+        let row = row.into_iter().map(|(next, p, reward)| (next, p, reward.clone() * factor));
+        builder.pair_with_rewards(pair.state(), pair.action(), pair.radius().clone(), row).unwrap();
+    }
+    builder.build().unwrap()
+}
+
+#[test]
+fn no_set_overflows_unseen() {
+    let checked = [
+        honest_near_overflow::<evi::f16>(evi::f16::MAX.into()),
+        honest_near_overflow::<evi::bf16>(evi::bf16::MAX.into()),
+        honest_near_overflow::<f32>(f32::MAX.into()),
+        honest_near_overflow::<f64>(f64::MAX),
+    ];
+    assert!(checked.iter().all(|&runs| runs > 200), "{checked:?}");
+
+    // The box's table sums eight values of 9,000, which f16 cannot hold.
+    let mut file = String::from(
+        "state,action,next,probability,reward,radius,lower,upper\n8,0,8,1,1000,0,0,1\n8,1,8,1,0,0,1,1\n",
+    );
+    file.extend((0..8).map(|state| format!("{state},0,8,1,10000,0.125,1,1\n")));
+    let solution =
+        evi::solve(&Model::<evi::f16>::read_csv(file.as_bytes()).unwrap(), &Settings::new(400.0));
+    assert!(holds(&solution.or_else(evi::SolveError::last_iterate).unwrap(), &q("1000")));
 }
 
 #[test]

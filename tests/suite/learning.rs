@@ -288,3 +288,57 @@ fn a_planner_that_fails_is_reported() {
         (0, Outcome::Cycle)
     );
 }
+
+#[test]
+fn each_direction_has_its_own_model() {
+    let mut counts = Counts::new(2, 1, -1.0..=1.0).unwrap();
+    counts.add(0, 0, &[(0, 9000), (1, 1000)], 0.5).unwrap();
+    for rule in RULES {
+        let confidence = Confidence::new(rule, 0.05).unwrap();
+        let (upper, lower) = (
+            confidence.model::<f64>(&counts).unwrap(),
+            confidence.pessimistic_model::<f64>(&counts).unwrap(),
+        );
+        let rewards =
+            |model: &Model<f64>| [0, 1].map(|state| *model.pair(state, 0).unwrap().reward());
+        let ([high, top], [low, bottom]) = (rewards(&upper), rewards(&lower));
+        assert!(
+            low < 0.5 && (high + low - 1.0).abs() < 1e-12 && [bottom, top] == [-1.0, 1.0],
+            "{rule:?}"
+        );
+
+        let plain = Settings::new(1e-6);
+        let refusal =
+            evi::solve(&upper.convert::<f32>().unwrap(), &plain.clone().pessimistic()).unwrap_err();
+        assert!(
+            refusal.to_string().contains("pessimistic_model")
+                && evi::solve(&lower, &plain).is_err()
+        );
+        evi::solve(&lower, &plain.clone().pessimistic()).unwrap();
+
+        // With no set named, the model and its file are solved over the rule's.
+        let (named, mut file) =
+            (evi::solve(&upper, &plain.clone().set(rule.set())).unwrap(), Vec::new());
+        upper.write_csv(&mut file).unwrap();
+        assert!(
+            evi::solve(&upper, &plain).unwrap() == named
+                && Model::<f64>::read_csv(&file[..]).unwrap().set() == rule.set()
+        );
+    }
+}
+
+#[test]
+fn a_known_variance_narrows_the_bernstein_bonus() {
+    let mut counts = Counts::new(1, 1, 0.0..=2.0).unwrap();
+    let tables = ([DMatrix::repeat(1, 1, 100_000)], DMatrix::repeat(1, 1, 1.0));
+    assert!(
+        counts
+            .add_tables_with_variances(&tables.0, &tables.1, &DMatrix::repeat(1, 1, -1.0))
+            .is_err()
+    );
+    counts.add_tables_with_variances(&tables.0, &tables.1, &DMatrix::repeat(1, 1, 0.04)).unwrap();
+    let model = Confidence::new(Rule::Bernstein, 0.05).unwrap().model::<f64>(&counts).unwrap();
+    let log = (6.0 * 1e5 / 0.05_f64).ln();
+    let bonus = 2.0 * (0.01 * log / 1e5).sqrt() + 6.0 * log / 1e5;
+    assert!((model.pair(0, 0).unwrap().reward() - (1.0 + 2.0 * bonus)).abs() < 1e-12);
+}

@@ -196,3 +196,79 @@ fn what_is_not_covered_is_refused_by_name() {
             && policy_iteration(&standard::river_swim(501).unwrap(), &plain).is_err()
     );
 }
+
+/// A queue whose two actions move up with these probabilities, and otherwise down.
+fn queue(states: usize, ups: [&str; 2]) -> String {
+    let line = |state: usize, action: usize| {
+        let (up, down) = ((state + 1).min(states - 1), state.saturating_sub(1));
+        let stay = q("1") - &q(ups[action]);
+        format!("{state},{action},{down},{stay},0,0 {state},{action},{up},{},0,0", ups[action])
+    };
+    (0..2 * states).map(|pair| line(pair / 2, pair % 2)).collect::<Vec<_>>().join(" ")
+}
+
+#[test]
+fn floats_redo_what_they_cannot_verify() {
+    // Nature can send state 0 through state 1, which looks good for a million steps and is not.
+    let lure = model::<f32>("0,0,0,1,.8,1 1,0,1,.999999,1,0 1,0,2,.000001,1,0 2,0,2,1,.1,0");
+    let gain = evi::evaluate(&lure, &[0; 3], Nature::Optimistic).unwrap().gain;
+    approx::assert_abs_diff_eq!(gain.as_slice(), &[0.8, 0.1, 0.1][..], epsilon = 1e-6);
+    // The same in f64, with a lure that lasts 9^17 steps.
+    let steps = (1..19).map(|state| {
+        format!("{state},0,{},.1,1,0 {state},0,{},.9,1,0", state - 1, (state + 1).min(18))
+    });
+    let lines = format!("0,0,0,1,.1,0 {} 19,0,19,1,.8,.1", steps.collect::<Vec<_>>().join(" "));
+    let gain = evi::evaluate(&model::<f64>(&lines), &[0; 20], Nature::Optimistic).unwrap().gain;
+    approx::assert_abs_diff_eq!([gain[18], gain[19]][..], [0.1, 0.8][..], epsilon = 1e-12);
+
+    // Going up from state k takes t(k) = (1 + 0.7 t(k - 1)) / 0.3 steps.
+    let climbs = std::iter::successors(Some(1.0 / 0.3), |time| Some((1.0 + 0.7 * time) / 0.3));
+    let diameter = evi::diameter(&model::<f32>(&queue(20, ["0.1", "0.3"]))).unwrap().unwrap();
+    approx::assert_relative_eq!(f64::from(diameter), climbs.take(19).sum(), max_relative = 1e-4);
+
+    // In f32 the budget falls short of the way down, or covers it, by less than it was rounded.
+    for radius in ["0.6", "0.59999999"] {
+        let brink = format!(
+            "0,0,0,.7,1,{radius} 0,0,1,.1,1,{radius} 0,0,2,.2,1,{radius} 1,0,1,1,0,0 2,0,2,1,0,0"
+        );
+        let error = evi::evaluate(&model::<f32>(&brink), &[0; 3], Nature::Optimistic).unwrap_err();
+        assert!(error.to_string().contains("rounding the model may have changed"), "{error}");
+    }
+}
+
+fn right_or_refused<T: Scalar>(
+    precision: T::Precision,
+    model: &Model<Rational>,
+    nature: Nature,
+    answers: &mut usize,
+) {
+    let policy: Vec<_> =
+        (0..model.state_count()).map(|state| model.pairs(state).next().unwrap().action()).collect();
+    let Ok(found) = evi::evaluate(&model.convert_at::<T>(precision).unwrap(), &policy, nature)
+    else {
+        return;
+    };
+    let half_the_digits = 4.0 * 0.5_f64.powf(f64::from(T::format(precision).bits().unwrap()) / 2.0);
+    for (found, truth) in
+        exacts(&found.gain).into_iter().zip(&evi::evaluate(model, &policy, nature).unwrap().gain)
+    {
+        assert!((found - truth).to_f64().abs() <= half_the_digits, "{model:?} in {precision:?}");
+    }
+    *answers += 1;
+}
+
+#[test]
+fn evaluations_in_floats_are_right_or_refused() {
+    let rare = Family {
+        radii: &["0", "0", "0", "1e-5", "0.2", "1"],
+        support: &[1, 1, 2, 3],
+        grain: &[2, 10, 3000],
+        ..TIE_HEAVY
+    };
+    let mut answers = 0;
+    for seed in 0..300 {
+        let nature = if seed % 3 == 0 { Nature::Nominal } else { Nature::Optimistic };
+        in_each_float!(right_or_refused, &rare.draw(&mut seeded(seed)), nature, &mut answers);
+    }
+    assert!(answers > 1600, "{answers}");
+}

@@ -34,8 +34,9 @@ fn the_default_cap_lets_slow_runs_finish() {
     // ln(0.01) / ln(1 - 2^-18) is 1,207,215.4.
     let slower = evi::solve(&model::<f64>(&two_cycle("1/131072")), &Settings::new(0.01)).unwrap();
     assert_eq!(slower.iterations(), 1_207_217);
-    let apart = last(&model::<f64>("0,0,0,1,1,0 1,0,1,1,0,0"), &Settings::new(0.01));
-    assert_eq!((apart.outcome(), apart.iterations()), (Outcome::IterationLimit, 1_000_000));
+    let leak = model::<f64>("0,0,0,0.999999999999,1,0 0,0,1,1e-12,1,0 1,0,1,1,0,0");
+    let hopeless = last(&leak, &Settings::new(0.01));
+    assert_eq!((hopeless.outcome(), hopeless.iterations()), (Outcome::IterationLimit, 1_000_000));
 }
 
 #[test]

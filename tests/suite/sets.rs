@@ -7,14 +7,14 @@ use evi::{
 use rand::RngExt;
 
 use crate::support::{
-    EVERY_LAYOUT, Random, TIE_HEAVY, dense_rows, distribution, last, pick, q, ratio, seeded,
-    with_boxes,
+    EVERY_LAYOUT, NARROW, Random, TIE_HEAVY, dense_rows, distribution, last, pick, q, ratio,
+    seeded, with_boxes,
 };
 
 const GRAIN: i64 = 10;
 
 /// Every distribution in tenths. The sets below have all their vertices among these.
-fn lattice(states: usize) -> Vec<Vec<Rational>> {
+pub(crate) fn lattice(states: usize) -> Vec<Vec<Rational>> {
     let digits = |code: i64| {
         (0..states as u32)
             .map(|place| code / (GRAIN + 1).pow(place) % (GRAIN + 1))
@@ -26,11 +26,11 @@ fn lattice(states: usize) -> Vec<Vec<Rational>> {
     rows.map(|row| row.into_iter().map(|count| ratio(count, GRAIN)).collect()).collect()
 }
 
-fn dot(a: &[Rational], b: &[Rational]) -> Rational {
+pub(crate) fn dot(a: &[Rational], b: &[Rational]) -> Rational {
     a.iter().zip(b).fold(q("0"), |sum, (a, b)| sum + &(a.clone() * b))
 }
 
-fn values(random: &mut Random, states: usize) -> Vec<Rational> {
+pub(crate) fn values(random: &mut Random, states: usize) -> Vec<Rational> {
     (0..states).map(|_| ratio(random.random_range(-5..=5), 2)).collect()
 }
 
@@ -97,7 +97,7 @@ fn polytopes_agree_with_enumeration() {
 }
 
 /// The least value of the KL dual, by ternary search on the logarithm of its variable.
-fn kl_dual(centre: &[f64], radius: f64, values: &[f64]) -> f64 {
+pub(crate) fn kl_dual(centre: &[f64], radius: f64, values: &[f64]) -> f64 {
     let top = values.iter().copied().fold(f64::MIN, f64::max);
     let dual = |log: f64| {
         let mean: f64 =
@@ -204,7 +204,8 @@ fn the_sweep_computes_what_each_set_does_alone() {
     for round in 0..400 {
         let model = if round < 16 { EVERY_LAYOUT } else { TIE_HEAVY }.draw(&mut random);
         let unlisted = [&["0"][..], &["0", "0.03", "1"], &["0.3"]][round % 3];
-        let model = if round % 4 < 2 { with_boxes(&model, &mut random, unlisted) } else { model };
+        let model =
+            if round % 4 < 2 { with_boxes(&model, &mut random, unlisted, NARROW) } else { model };
         let spread = pick(&mut random, &[1, 500]);
         let values: Vec<_> = (0..model.state_count())
             .map(|_| ratio(random.random_range(-spread..=spread), spread))
@@ -299,8 +300,8 @@ fn an_empty_box_is_refused_by_name() {
 
 /// The L1 ball as a user would wrap it, with its row reversed; or a row that is no row.
 #[derive(Clone, Debug)]
-struct Wrapped {
-    broken: bool,
+pub(crate) struct Wrapped {
+    pub(crate) broken: bool,
 }
 
 impl ConfidenceSet for Wrapped {

@@ -165,3 +165,13 @@ fn every_set_and_criterion_can_be_studied() {
         Precision::Bits(384)
     );
 }
+
+#[test]
+fn a_figure_is_what_its_name_says_or_absent() {
+    let river = standard::river_swim(4).unwrap().with_radius(0.1).unwrap();
+    let worst = Study::new(&river, &Settings::new(1e-4).pessimistic(), &[]).unwrap();
+    assert_eq!((worst.true_gain(), worst.trial(Precision::F64).unwrap().gain_error), (None, None));
+    let capped = Study::new(&river, &Settings::new(1e-4).max_iterations(3), &[]).unwrap();
+    assert_eq!(capped.agreement(Precision::F64).unwrap(), Agreement::Capped);
+    assert_eq!(capped.trial(Precision::F64).unwrap().agreement, Agreement::Capped);
+}

@@ -106,6 +106,7 @@ pub(crate) fn distribution(
 }
 
 /// What random models are drawn from. Few distinct numbers make many ties.
+#[derive(Clone)]
 pub(crate) struct Family<'a> {
     pub(crate) states: std::ops::RangeInclusive<usize>,
     pub(crate) support: &'a [usize],
@@ -164,20 +165,58 @@ impl Family<'_> {
     }
 }
 
+/// How far a box may reach from its centre.
+pub(crate) const NARROW: &[&str] = &["0", "0.01", "0.1"];
+
 /// The same model with a random box round each row.
 pub(crate) fn with_boxes(
     model: &Model<Rational>,
     random: &mut Random,
     unlisted: &[&str],
+    reaches: &[&str],
 ) -> Model<Rational> {
     let mut builder = ModelBuilder::new(model.state_count()).unwrap();
     for pair in (0..model.state_count()).flat_map(|state| model.pairs(state)) {
         let radius = q(pick(random, unlisted));
         let row = pair.transitions().map(|(next, p)| {
-            let [down, up] = [(); 2].map(|()| q(pick(random, &["0", "0.01", "0.1"])));
+            let [down, up] = [(); 2].map(|()| q(pick(random, reaches)));
             (next, [p.clone(), (p.clone() - &down).max(0.into()), (p.clone() + &up).min(1.into())])
         });
         builder.box_pair(pair.state(), pair.action(), pair.reward().clone(), radius, row).unwrap();
+    }
+    builder.build().unwrap()
+}
+
+/// The same model with a random reward for each transition of most pairs. Without bounds, some
+/// also list a state of no probability.
+pub(crate) fn with_transition_rewards(
+    model: &Model<Rational>,
+    random: &mut Random,
+    rewards: &[&str],
+) -> Model<Rational> {
+    let (states, mut builder) =
+        (model.state_count(), ModelBuilder::new(model.state_count()).unwrap());
+    for pair in (0..states).flat_map(|state| model.pairs(state)) {
+        let (state, action, radius) = (pair.state(), pair.action(), pair.radius().clone());
+        let varies = random.random_bool(0.7);
+        let extra = random.random_bool(0.3).then(|| (random.random_range(0..states), q("0")));
+        let mut reward = || if varies { q(pick(random, rewards)) } else { pair.reward().clone() };
+        let centre = pair.transitions().map(|(next, p)| (next, p.clone()));
+        if model.has_bounds() {
+            let row = centre.zip(pair.bounds()).map(|((next, p), (_, low, high))| {
+                (next, [p, low.clone(), high.clone()], reward())
+            });
+            builder.box_pair_with_rewards(state, action, radius, row).unwrap();
+        } else {
+            builder
+                .pair_with_rewards(
+                    state,
+                    action,
+                    radius,
+                    centre.chain(extra).map(|(next, p)| (next, p, reward())),
+                )
+                .unwrap();
+        }
     }
     builder.build().unwrap()
 }

@@ -1,6 +1,7 @@
 //! Finding the line that names the columns, and from it the separator.
 
 use crate::error::{Error, Result};
+use crate::model::Set;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Column {
@@ -12,18 +13,29 @@ pub(super) enum Column {
     Radius,
     Lower,
     Upper,
+    Done,
 }
 
-/// The names of each column, in the order of [`Column`]. The first five columns are required.
-const NAMES: [&[&str]; 8] = [
-    &["state", "idstatefrom"],
+/// How the line begins that gives a file's version, and perhaps its set.
+pub(super) const VERSION_LINE: &str = "# evi model CSV";
+
+/// The version that is written when version 1, which has no such line, cannot hold the model.
+pub(super) const VERSION: u32 = 2;
+
+/// The name by which CRAAM's files are known.
+pub(super) const CRAAM_STATE: &str = "idstatefrom";
+
+/// The names of each column, in the order of [`Column`].
+const NAMES: [&[&str]; 9] = [
+    &["state", CRAAM_STATE],
     &["action", "idaction"],
-    &["next", "idstateto"],
-    &["probability"],
+    &["next", "idstateto", "next_state", "next.", "next.state", "next state"],
+    &["probability", "prob"],
     &["reward"],
     &["radius"],
     &["lower"],
     &["upper"],
+    &["done", "terminated"],
 ];
 
 /// Columns that cannot change the meaning: row labels from pandas, R and spreadsheets, and remarks.
@@ -52,6 +64,8 @@ pub(super) struct Header {
     /// Where the data begins in the text.
     pub(super) end: usize,
     pub(super) names: Vec<String>,
+    /// The set that the radii belong to.
+    pub(super) set: Set,
     positions: [Option<usize>; NAMES.len()],
 }
 
@@ -90,14 +104,33 @@ fn column_named(name: &str) -> Option<usize> {
     NAMES.iter().position(|names| names.iter().any(|known| known.eq_ignore_ascii_case(name)))
 }
 
+/// Checks the rest of a version line, and gives the set that it names.
+fn read_version(rest: &str) -> Result<Set, String> {
+    let mut words = rest.split(|c| " \t\r\n,;|\"".contains(c)).filter(|word| !word.is_empty());
+    let version = words.next().unwrap_or_default();
+    if !version.parse::<u32>().is_ok_and(|version| (1..=VERSION).contains(&version)) {
+        return Err(format!(
+            "the file has version {version:.20}, but this evi reads up to {VERSION}"
+        ));
+    }
+    words.next().map_or(Ok(Set::default()), |word| {
+        let named = |set: &Set| word.strip_prefix("set=") == Some(set.name());
+        Set::ALL.into_iter().find(named).ok_or_else(|| format!("`{word:.40}` names no set"))
+    })
+}
+
 impl Header {
     /// The first line that names every required column; failing that, the error of the line that
     /// comes nearest.
     pub(super) fn find(text: &str) -> Result<Self> {
-        let (mut start, mut most) = (0, 0);
+        let (mut start, mut most, mut set) = (0, 0, Set::default());
         let mut error =
             Error::Layout("no line names the columns state,action,next,probability,reward".into());
         for line in text.split_inclusive(['\n', '\r']).take(2 * TITLE_LINES) {
+            if let Some(rest) = line.trim_start_matches('"').strip_prefix(VERSION_LINE) {
+                set = read_version(rest)
+                    .map_err(|cause| at_line(text, start, Error::Layout(cause)))?;
+            }
             // numpy writes its header as a comment.
             let uncommented = line.strip_prefix("# ").unwrap_or(line);
             for &separator in b",;\t| " {
@@ -109,7 +142,7 @@ impl Header {
                 if known > most {
                     most = known;
                     match Self::new(names, separator, start + line.len()) {
-                        Ok(header) => return Ok(header),
+                        Ok(header) => return Ok(Self { set, ..header }),
                         Err(cause) => error = at_line(text, start, Error::Layout(cause)),
                     }
                 }
@@ -143,18 +176,32 @@ impl Header {
                 {
                     return Err(format!(
                         "column `{name:.40}` is unknown and might change the meaning; the columns are \
-                         state, action, next, probability, reward, radius, lower and upper"
+                         state, action, next, probability, reward, radius, lower, upper and done"
                     ));
                 }
                 _ => {}
             }
         }
-        let [.., lower, upper] = positions.map(|position| position.is_some());
-        let needed = |column: usize| column < 5 || (column > 5 && (lower || upper));
-        match (0..NAMES.len()).find(|&column| needed(column) && positions[column].is_none()) {
-            Some(column) => Err(format!("there is no `{}` column", NAMES[column][0])),
-            None => Ok(Self { separator, end, names, positions }),
+        let header = Self { separator, end, names, set: Set::default(), positions };
+        let row: &[Column] = match header.has(Column::Lower) || header.has(Column::Upper) {
+            true => &[Column::Lower, Column::Upper],
+            false => &[Column::Probability],
+        };
+        let needed = [Column::State, Column::Action, Column::Next, Column::Reward];
+        match needed.iter().chain(row).find(|&&column| !header.has(column)) {
+            Some(&column) => Err(format!("there is no `{}` column", NAMES[column as usize][0])),
+            None => Ok(header),
         }
+    }
+
+    #[inline]
+    pub(super) fn has(&self, column: Column) -> bool {
+        self.position(column).is_some()
+    }
+
+    /// Whether the file has CRAAM's names, and so follows its rules.
+    pub(super) fn is_craam(&self) -> bool {
+        self.names.iter().any(|name| name.eq_ignore_ascii_case(CRAAM_STATE))
     }
 
     #[inline]

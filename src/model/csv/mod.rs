@@ -2,9 +2,12 @@
 
 mod header;
 mod lines;
+mod marks;
 mod pairs;
+mod states;
+mod write;
 
-use std::io::{Read, Write};
+use std::io::Read;
 
 use super::{Model, RowSums};
 use crate::error::{Result, check_format};
@@ -12,7 +15,7 @@ use crate::scalar::Scalar;
 
 impl<T: Scalar> Model<T> {
     /// Reads a model from CSV with the columns `state,action,next,probability,reward`, and
-    /// optionally `radius`, `lower` and `upper`. Numbers are read exactly and rounded once.
+    /// optionally `radius`, `lower`, `upper` and `done`. Numbers are read exactly and rounded once.
     /// `docs/file-format.md` has the rules.
     ///
     /// ```
@@ -54,35 +57,6 @@ impl<T: Scalar> Model<T> {
         reader.read_to_end(&mut bytes)?;
         let text = encoding_rs::UTF_8.decode(&bytes).0;
         let header = header::Header::find(&text)?;
-        pairs::assemble(&lines::Lines::read(&text, &header)?, precision, sums)
-    }
-
-    /// Writes the model as CSV that reads back to the same numbers. The file holds no tie orders.
-    ///
-    /// ```
-    /// let (model, mut file) = (evi::standard::river_swim(6)?, Vec::new());
-    /// model.write_csv(&mut file)?;
-    /// assert_eq!(evi::Model::read_csv(file.as_slice())?, model);
-    /// # Ok::<(), evi::Error>(())
-    /// ```
-    ///
-    /// # Errors
-    /// If writing fails.
-    pub fn write_csv(&self, writer: impl Write) -> Result<()> {
-        let mut out = std::io::BufWriter::new(writer);
-        let bounds = if self.has_bounds() { ",lower,upper" } else { "" };
-        writeln!(out, "state,action,next,probability,reward,radius{bounds}")?;
-        for pair in self.all_pairs() {
-            let before = format!("{},{},", pair.state, pair.action);
-            let after = format!(",{},{}", pair.reward.to_text(), pair.radius.to_text());
-            for entry in pair.entries() {
-                write!(out, "{before}{},{}{after}", entry.next, entry.probability.to_text())?;
-                if let Some((lower, upper)) = entry.bounds {
-                    write!(out, ",{},{}", lower.to_text(), upper.to_text())?;
-                }
-                out.write_all(b"\n")?;
-            }
-        }
-        Ok(out.flush()?)
+        pairs::assemble(&lines::Lines::read(&text, &header, sums)?, precision, sums)
     }
 }

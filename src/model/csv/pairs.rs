@@ -1,103 +1,126 @@
 //! From the lines of each pair to its reward, radius and row.
 
-use super::header::{Column, at_line, line_number};
+use super::header::{Column, line_number};
 use super::lines::{Cell, Group, Line, Lines};
-use crate::error::{Error, Fault, Result, shown};
+use super::states::States;
+use crate::error::{Error, Fault, LEAVE_OUT, Result};
 use crate::limits;
 use crate::model::convert::round;
-use crate::model::{Draft, Model, ModelBuilder, RowSums, admit_radius};
-use crate::scalar::{Magnitude, NumberError, Rational, Scalar, text};
+use crate::model::repeats::{agree, bounded_sum, mean};
+use crate::model::{Draft, Meaning, Model, ModelBuilder, RowSums, admit_radius};
+use crate::scalar::{Arithmetic, Magnitude, NumberError, Rational, Scalar, text};
 
 pub(super) fn assemble<T: Scalar>(
     table: &Lines<'_>,
     precision: T::Precision,
     sums: RowSums,
 ) -> Result<Model<T>> {
+    let states = States::of(table)?;
+    let meaning = Meaning {
+        set: table.header.set,
+        rewards: None,
+        centres_invented: !table.header.has(Column::Probability),
+        first_state: states.first as usize,
+        terminal: states.terminal(),
+    };
     let mut assembler = Assembler {
         table,
         sums,
         zero: T::from_f64(0.0, precision),
-        builder: ModelBuilder::streaming(count_states(table)?)?,
+        builder: ModelBuilder::streaming(states.count())?,
+        states: &states,
         lines: Vec::new(),
         near: Draft::default(),
         exact: Draft::default(),
     };
-    for groups in table.groups.chunk_by(|a, b| (a.state, a.action) == (b.state, b.action)) {
-        assembler.add(groups)?;
+    let any_action = table.groups.iter().map(|group| group.action).min().unwrap_or(0);
+    let mut by_pair =
+        table.groups.chunk_by(|a, b| (a.state, a.action) == (b.state, b.action)).peekable();
+    let mut terminal = meaning.terminal.iter().peekable();
+    for state in 0..states.count() as u32 {
+        let (ends, mut has_lines) = (terminal.next_if_eq(&&state).is_some(), false);
+        while let Some(groups) = by_pair.next_if(|groups| groups[0].state - states.first == state) {
+            has_lines = true;
+            if ends {
+                assembler.add_end(state, groups[0].action)?
+            } else {
+                assembler.add(groups)?
+            }
+        }
+        if !has_lines {
+            assembler.add_end(state, any_action)?;
+        }
     }
-    assembler.builder.build()
+    Ok(Model { meaning, ..assembler.builder.build()? })
 }
 
-/// The number of states, each of which must have an action.
-fn count_states(table: &Lines<'_>) -> Result<usize> {
-    let Some(highest) =
-        table.groups.iter().flat_map(|group| table.of(group)).max_by_key(|line| line.next)
-    else {
-        return Err(Error::Layout("there are no transitions below the header".into()));
-    };
-    let mut states = 0;
-    for group in &table.groups {
-        if group.state as usize > states {
-            let offset = table.of(group)[0].offset;
-            return Err(at_line(table.file, offset, Error::NoAction { state: states }));
-        }
-        states = group.state as usize + 1;
-    }
-    match highest.next as usize {
-        state if state >= states => {
-            Err(at_line(table.file, highest.offset, Error::NoAction { state }))
-        }
-        _ => Ok(states),
-    }
+/// A line of the current pair.
+struct Listed<'a> {
+    /// The model's number for the next state.
+    next: u32,
+    line: &'a Line,
+    reward: Cell,
 }
 
 struct Assembler<'a, T: Scalar> {
     table: &'a Lines<'a>,
+    states: &'a States,
     sums: RowSums,
     zero: T,
     builder: ModelBuilder<T>,
-    /// The lines of the current pair by next state, each with its group's first cell.
-    lines: Vec<(&'a Line, Cell)>,
+    /// By next state.
+    lines: Vec<Listed<'a>>,
     near: Draft<f64>,
     exact: Draft<Rational>,
 }
 
 impl<'a, T: Scalar> Assembler<'a, T> {
-    fn add(&mut self, groups: &'a [Group]) -> Result<()> {
-        let (table, first) = (self.table, &groups[0]);
-        let (state, action) = (first.state as usize, first.action as usize);
-        let lines =
-            groups.iter().flat_map(|group| table.of(group).iter().map(|line| (line, group.cell)));
-        self.lines.clear();
-        self.lines.extend(lines);
-        self.lines.sort_unstable_by_key(|(line, _)| (line.next, line.offset));
-        if let Some([(earlier, _), (later, _)]) =
-            self.lines.windows(2).find(|twins| twins[0].0.next == twins[1].0.next)
-        {
-            let cause = format!(
-                "state {state}, action {action} has this transition on line {} already",
-                line_number(table.file, earlier.offset)
-            );
-            return Err(self.cell_error(later, Column::Next, &later.next.to_string(), cause));
-        }
+    /// Adds an action of a terminal state.
+    fn add_end(&mut self, state: u32, action: u32) -> Result<()> {
+        let (state, action) = (state as usize, action as usize);
+        let [reward, radius, one] = [0.0, 0.0, 1.0].map(|x| self.zero.constant(x));
+        match self.table.header.has(Column::Lower) {
+            true => self.builder.box_pair(
+                state,
+                action,
+                reward,
+                radius,
+                [(state, [one.clone(), one.clone(), one])],
+            )?,
+            false => self.builder.pair(state, action, reward, radius, [(state, one)])?,
+        };
+        Ok(())
+    }
 
+    fn add(&mut self, groups: &'a [Group]) -> Result<()> {
+        let (table, states, first) = (self.table, self.states, &groups[0]);
+        self.lines.clear();
+        for group in groups {
+            let listed = |line| Listed { next: states.index(line), line, reward: group.reward };
+            self.lines.extend(table.of(group).iter().map(listed));
+        }
+        self.lines.sort_unstable_by_key(|listed| (listed.next, listed.line.offset));
+
+        let (state, action) = ((first.state - states.first) as usize, first.action as usize);
         let read = |this: &mut Self| {
             let radius = this.radius(groups)?;
-            let given_defect = this.row()?;
+            let one_reward =
+                groups.iter().all(|group| table.cell(group.reward) == table.cell(first.reward));
+            let reward = this.reward(one_reward)?;
+            let given_defect = this.row(one_reward)?;
             this.builder.draft.check_box(this.builder.states, &radius, &this.zero, false)?;
-            let reward = this.reward(groups)?;
             this.builder.stage(state, action, reward, radius, given_defect)
         };
         read(self).map_err(|error| match error {
             Error::Input(fault) => {
-                at_line(table.file, table.of(first)[0].offset, fault.at(state, action))
+                table.error_at(&table.of(first)[0], fault.at(first.state as usize, action))
             }
             placed => placed,
         })
     }
 
     fn cell_error(&self, line: &Line, column: Column, text: &str, cause: impl ToString) -> Error {
-        at_line(self.table.file, line.offset, self.table.header.cell_error(column, text, cause))
+        self.table.error_at(line, self.table.header.cell_error(column, text, cause))
     }
 
     fn parse<V>(
@@ -108,7 +131,15 @@ impl<'a, T: Scalar> Assembler<'a, T> {
         parse: impl Fn(&str) -> Result<V, NumberError>,
     ) -> Result<V> {
         let text = self.table.cell(cell);
-        parse(text).map_err(|cause| self.cell_error(line, column, text, cause))
+        parse(text).map_err(|cause| {
+            let forbids = column == Column::Reward && text.to_lowercase().starts_with("-inf");
+            let cause = if forbids {
+                format!("a reward must be finite; {LEAVE_OUT}")
+            } else {
+                cause.to_string()
+            };
+            self.cell_error(line, column, text, cause)
+        })
     }
 
     fn first_line(&self, group: &Group) -> &'a Line {
@@ -117,17 +148,17 @@ impl<'a, T: Scalar> Assembler<'a, T> {
 
     fn radius(&mut self, groups: &[Group]) -> Result<T> {
         let (line, cell, precision) =
-            (self.first_line(&groups[0]), groups[0].cell.after(1), self.zero.precision());
+            (self.first_line(&groups[0]), groups[0].radius(), self.zero.precision());
         let text = self.table.cell(cell);
         let exact = |group: &Group| {
             self.parse(
                 self.first_line(group),
                 Column::Radius,
-                group.cell.after(1),
+                group.radius(),
                 str::parse::<Rational>,
             )
         };
-        for other in groups.iter().filter(|other| self.table.cell(other.cell.after(1)) != text) {
+        for other in groups.iter().filter(|other| self.table.cell(other.radius()) != text) {
             if exact(other)? != exact(&groups[0])? {
                 let (state, action, earlier) =
                     (other.state, other.action, line_number(self.table.file, line.offset));
@@ -137,7 +168,7 @@ impl<'a, T: Scalar> Assembler<'a, T> {
                 return Err(self.cell_error(
                     self.first_line(other),
                     Column::Radius,
-                    self.table.cell(other.cell.after(1)),
+                    self.table.cell(other.radius()),
                     cause,
                 ));
             }
@@ -157,85 +188,118 @@ impl<'a, T: Scalar> Assembler<'a, T> {
         }
     }
 
-    /// The mean of the lines' rewards, weighted by their probabilities.
-    fn reward(&mut self, groups: &[Group]) -> Result<T> {
-        let (first, precision) = (&groups[0], self.zero.precision());
-        if groups.iter().all(|group| self.table.cell(group.cell) == self.table.cell(first.cell)) {
+    /// The mean of the lines' rewards, weighted by their probabilities. If the lines do not spell
+    /// one reward, this leaves the exact row read.
+    fn reward(&mut self, one_reward: bool) -> Result<T> {
+        let (first, precision) = (&self.lines[0], self.zero.precision());
+        if one_reward {
             let read = |text: &str| text::read::<T>(text, precision);
-            let (reward, error) =
-                self.parse(self.first_line(first), Column::Reward, first.cell, read)?;
+            let (reward, error) = self.parse(first.line, Column::Reward, first.reward, read)?;
             self.builder.rounding.reward.record(&reward, error);
             return Ok(reward);
         }
-        let (mut total, mut mass) = (Rational::default(), Rational::default());
-        for &(line, cell) in &self.lines {
-            let probability: Rational =
-                self.parse(line, Column::Probability, line.cell, str::parse)?;
-            total +=
-                &(self.parse(line, Column::Reward, cell, str::parse::<Rational>)? * &probability);
-            mass += &probability;
-            check_size(&total)?;
-        }
-        Ok(round("the reward", &(total / &mass), precision, &mut self.builder.rounding.reward)?)
+        self.read_exactly(true)?;
+        let (row, slip) = (&self.exact, &mut self.builder.rounding.reward);
+        Ok(mean(&row.rewards, &row.entries.probability, precision, slip)?)
     }
 
     /// Reads the row into the builder's draft, and returns the defect of the file's own numbers.
-    fn row(&mut self) -> Result<Magnitude> {
-        let (table, zero) = (self.table, &self.zero);
-        let through_f64 = |_: &Line, _, cell| {
-            text::read_through_f64::<T>(table.cell(cell), zero.precision()).ok_or(())
-        };
-        if fill(&mut self.near, table, &self.lines, through_f64).is_ok()
-            && self.near.check(&0.0).is_ok()
-        {
-            self.builder.draft.round_from(&self.near, &0.0, zero)?;
-            if self.builder.draft.measure(zero).1 {
+    fn row(&mut self, one_reward: bool) -> Result<Magnitude> {
+        if !one_reward && agree(&self.exact.rewards) {
+            self.exact.rewards.clear();
+        }
+        if self.read_through_f64().is_some() {
+            let (draft, zero) = (&mut self.builder.draft, &self.zero);
+            draft.round_from(&self.near, &0.0, zero)?;
+            if draft.measure(zero).1 {
+                if !one_reward {
+                    draft.round_rewards_from(&self.exact, zero)?;
+                }
                 return Ok(self.near.measure(&0.0).0.size + self.near.error);
             }
         }
-
-        let (mut exact, exact_zero) = (std::mem::take(&mut self.exact), Rational::default());
-        let mut sum = Rational::default();
-        fill(&mut exact, table, &self.lines, |line, column, cell| {
-            let number: Rational = self.parse(line, column, cell, str::parse)?;
-            if number < exact_zero {
-                return Err(self.cell_error(
-                    line,
-                    column,
-                    table.cell(cell),
-                    "it must be at least 0",
-                ));
-            }
-            sum += &number;
-            check_size(&sum)?;
-            Ok((number, 0.0))
-        })?;
-        exact.check(&exact_zero)?;
-        let draft = &mut self.builder.draft;
+        if one_reward {
+            self.read_exactly(false)?;
+        }
+        let (exact, exact_zero) = (&mut self.exact, Rational::default());
+        let (draft, zero) = (&mut self.builder.draft, &self.zero);
         let (given, sums_to_one) = exact.measure(&exact_zero);
         let unaltered = !sums_to_one
-            && draft.round_from(&exact, &exact_zero, zero).is_ok()
+            && draft.round_from(exact, &exact_zero, zero).is_ok()
             && draft.measure(zero).1;
         if !unaltered {
             exact.settle(&exact_zero, Some(self.sums))?;
-            draft.round_from(&exact, &exact_zero, zero)?;
+            draft.round_from(exact, &exact_zero, zero)?;
             draft.measure(zero);
         }
-        self.exact = exact;
         Ok(if unaltered { given.size } else { Magnitude::ZERO })
+    }
+
+    /// Reads an ordinary row without big numbers.
+    fn read_through_f64(&mut self) -> Option<()> {
+        let (table, precision) = (self.table, self.zero.precision());
+        if !table.header.has(Column::Probability)
+            || !self.lines.is_sorted_by(|a, b| a.next < b.next)
+        {
+            return None;
+        }
+        let read =
+            |_: &Line, _, cell| text::read_through_f64::<T>(table.cell(cell), precision).ok_or(());
+        fill(&mut self.near, table, &self.lines, read).ok()?;
+        self.near.check(&0.0).ok()?;
+        note_zeros(&mut self.near, table, &0.0);
+        Some(())
+    }
+
+    fn read_exactly(&mut self, with_rewards: bool) -> Result<()> {
+        let (table, zero) = (self.table, Rational::default());
+        let mut row = std::mem::take(&mut self.exact);
+        fill(&mut row, table, &self.lines, |line, column, cell| {
+            match self.parse(line, column, cell, str::parse::<Rational>)? {
+                number if number >= zero => Ok((number, 0.0)),
+                _ => Err(self.cell_error(line, column, table.cell(cell), "it must be at least 0")),
+            }
+        })?;
+        for listed in self.lines.iter().filter(|_| with_rewards) {
+            let reward = self.parse(listed.line, Column::Reward, listed.reward, str::parse)?;
+            row.rewards.push((listed.next, reward));
+        }
+        let entries = &row.entries;
+        bounded_sum(
+            [&entries.probability, &entries.lower, &entries.upper].into_iter().flatten().cloned(),
+        )?;
+        // Its errors should name states as the file does.
+        let as_written = self.lines.iter().map(|listed| listed.line.next).collect();
+        let next = std::mem::replace(&mut row.entries.next, as_written);
+        row.check(&zero)?;
+        row.entries.next = next;
+
+        if table.header.has(Column::Probability) {
+            row.merge_repeats(&zero)?;
+            note_zeros(&mut row, table, &zero);
+        } else if row.rewards.chunk_by(|a, b| a.0 == b.0).all(agree) {
+            row.merge_repeats(&zero)?;
+            row.invent_centre()?;
+        } else {
+            let expected = "the same, since there are no probabilities to weigh them by";
+            return Err(Fault::value(
+                "the reward of a repeated transition",
+                "not always the same",
+                expected,
+            )
+            .into());
+        }
+        self.exact = row;
+        Ok(())
     }
 }
 
-/// Stops a sum of fractions with unrelated denominators before it takes hours.
-fn check_size(sum: &Rational) -> Result<(), Fault> {
-    if sum.size_in_bits() <= limits::NUMBER_BITS {
-        return Ok(());
+/// In CRAAM's files, a line of no probability puts its state in the support.
+fn note_zeros<S: Scalar>(row: &mut Draft<S>, table: &Lines<'_>, zero: &S) {
+    if row.entries.probability.contains(zero) && table.header.is_craam() {
+        let entries = row.entries.next.iter().zip(&row.entries.probability);
+        row.zeros.extend(entries.filter(|(_, p)| *p == zero).map(|(next, _)| next));
     }
-    Err(Fault::value(
-        "a sum over its lines",
-        shown(sum),
-        format_args!("of at most {} bits", limits::NUMBER_BITS),
-    ))
 }
 
 /// Fills a draft from `read`, which gives each cell's number and a bound on its error.
@@ -243,21 +307,21 @@ fn check_size(sum: &Rational) -> Result<(), Fault> {
 fn fill<S: Scalar, E>(
     draft: &mut Draft<S>,
     table: &Lines<'_>,
-    lines: &[(&Line, Cell)],
+    lines: &[Listed<'_>],
     mut read: impl FnMut(&Line, Column, Cell) -> Result<(S, f64), E>,
 ) -> Result<(), E> {
     draft.clear();
-    let columns = if table.header.position(Column::Lower).is_some() { 3 } else { 1 };
+    let columns = if table.header.has(Column::Lower) { 3 } else { 1 };
     let (row, mut errors) = (&mut draft.entries, 0.0);
-    row.next.extend(lines.iter().map(|(line, _)| line.next));
+    row.next.extend(lines.iter().map(|listed| listed.next));
     let targets = [
         (Column::Probability, &mut row.probability),
         (Column::Lower, &mut row.lower),
         (Column::Upper, &mut row.upper),
     ];
     for (index, (column, target)) in targets.into_iter().take(columns).enumerate() {
-        for (line, _) in lines {
-            let (number, error) = read(line, column, line.cell.after(index as u32))?;
+        for Listed { line, .. } in lines {
+            let (number, error) = read(line, column, line.cell + index)?;
             target.push(number);
             errors += error;
         }

@@ -1,0 +1,107 @@
+//! Nature's choice for one pair at a time.
+//!
+//! Where the reward depends on the next state, nature maximises q·(v + d), with d the listed
+//! rewards less their mean. So any set can act on such rewards: it is shown v + d as the values.
+
+use super::{AnySet, Ranking, STRAY_ROW, Set, kl};
+use crate::error::Result;
+use crate::model::{Model, Pair};
+use crate::scalar::Scalar;
+
+/// A set, and the values that it maximises.
+pub(crate) struct Chooser<'a, T> {
+    set: &'a AnySet<T>,
+    ranking: Ranking<'a, T>,
+    /// Whether the values are negated, as the rewards must then be.
+    pessimistic: bool,
+}
+
+/// The memory of one thread.
+#[derive(Clone, Debug)]
+pub(crate) struct Workspace<T> {
+    /// The last row that was chosen, in state order.
+    pub(crate) row: Vec<(usize, T)>,
+    /// A copy of the chooser's values, to which one pair at a time adds its rewards.
+    values: Vec<T>,
+    copied: bool,
+}
+
+impl<T> Workspace<T> {
+    pub(crate) fn new() -> Self {
+        Self { row: Vec::new(), values: Vec::new(), copied: false }
+    }
+
+    /// Makes it fit for another chooser.
+    pub(crate) fn renew(&mut self) {
+        self.copied = false;
+    }
+}
+
+impl<'a, T: Scalar> Chooser<'a, T> {
+    pub(crate) fn new(
+        model: &'a Model<T>,
+        set: &'a AnySet<T>,
+        values: &'a [T],
+        pessimistic: bool,
+    ) -> Self {
+        Self { set, ranking: Ranking::new(values, &model.state_rank), pessimistic }
+    }
+
+    /// Chooses a pair's row.
+    pub(crate) fn choose(&self, pair: &Pair<'_, T>, workspace: &mut Workspace<T>) -> Result<()> {
+        self.as_seen_by(pair, workspace, |ranking, row| self.set.maximizer(pair, ranking, row))
+    }
+
+    /// Chooses a pair's row, and gives what it is worth beside the pair's mean reward.
+    pub(crate) fn expectation(
+        &self,
+        pair: &Pair<'_, T>,
+        workspace: &mut Workspace<T>,
+    ) -> Result<T> {
+        finite(self.as_seen_by(pair, workspace, |ranking, row| {
+            self.set.maximizer(pair, ranking, row).map(|()| ranking.expect(row))
+        })?)
+    }
+
+    /// The same, without the row if the set has a better way.
+    pub(crate) fn maximum(&self, pair: &Pair<'_, T>, workspace: &mut Workspace<T>) -> Result<T> {
+        if self.set.built_in() != Some(Set::Kl) {
+            return self.expectation(pair, workspace);
+        }
+        finite(self.as_seen_by(pair, workspace, |ranking, _| {
+            let mut maximum = kl::maximum(pair, ranking);
+            maximum += &ranking.values()[ranking.top()];
+            maximum
+        }))
+    }
+
+    fn as_seen_by<V>(
+        &self,
+        pair: &Pair<'_, T>,
+        workspace: &mut Workspace<T>,
+        work: impl FnOnce(&Ranking<'_, T>, &mut Vec<(usize, T)>) -> V,
+    ) -> V {
+        let (Workspace { row, values, copied }, plain) = (workspace, self.ranking.values());
+        if pair.rewards.is_empty() || !self.set.goes_beyond(pair, plain.len()) {
+            return work(&self.ranking, row);
+        }
+        if !std::mem::replace(copied, true) {
+            plain.clone_into(values);
+        }
+        for (next, reward) in pair.transition_rewards() {
+            let (more, less) =
+                if self.pessimistic { (pair.reward, reward) } else { (reward, pair.reward) };
+            values[next].clone_from(more);
+            values[next] -= less;
+            values[next] += &plain[next];
+        }
+        let result = work(&self.ranking.changed(values, pair.rewards), row);
+        pair.transition_rewards().for_each(|(next, _)| values[next].clone_from(&plain[next]));
+        result
+    }
+}
+
+/// Stops a NaN or an infinity, which would lose its comparisons unseen.
+fn finite<T: Scalar>(value: T) -> Result<T> {
+    if value.is_finite() { Ok(value) } else { Err(STRAY_ROW) }
+}
