@@ -191,28 +191,20 @@ impl<T: Scalar> ModelBuilder<T> {
             let (radius, draft) = (admit_radius(radius, precision)?, &mut self.draft);
             draft.clear();
             fill(draft, self.states)?;
-            draft.admit(self.states, &radius, &radius.constant(0.0), self.sums)?;
-            let weights = &draft.entries.probability;
-            let reward =
-                reward.map_or_else(|| mean(&draft.rewards, weights, precision, &mut slip), Ok)?;
+            let zero = radius.constant(0.0);
+            let reward = match reward {
+                Some(reward) => reward,
+                // An empty row has no mean, and is refused for its sum.
+                None if draft.rewards.is_empty() => zero.clone(),
+                None => {
+                    draft.check(&zero)?;
+                    mean(&draft.rewards, &draft.entries.probability, precision, &mut slip)?
+                }
+            };
+            draft.admit(self.states, &radius, &zero, self.sums)?;
             Ok((reward, radius))
         };
         let (reward, radius) = checked().map_err(|fault: Fault| fault.at(state, action))?;
-        let draft = &self.draft;
-        if !draft.rewards.is_empty() {
-            // The mean was taken after any repeats were merged and the row was repaired.
-            let size = draft
-                .rewards
-                .iter()
-                .map(|r| Magnitude::of(&r.1))
-                .fold(Magnitude::ZERO, Magnitude::max);
-            let weights_off = if agree(&draft.rewards) {
-                Magnitude::ZERO
-            } else {
-                (draft.error + draft.defect) * 4.0
-            };
-            slip.record(&reward, slip.absolute + draft.reward_slip.absolute + weights_off * size);
-        }
         // A repaired row is the one that the user gave, but for the rounding of the repair.
         self.draft.defect = self.draft.defect + self.draft.error;
         self.stage(state, action, reward, radius, self.draft.defect)?;
