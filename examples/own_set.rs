@@ -1,7 +1,7 @@
 //! Planning over a confidence set of your own: Huber's contamination model, in which nature
 //! follows the centre with probability 1 - b and otherwise goes where it likes.
 
-use evi::{ConfidenceSet, Pair, Ranking, Scalar, Settings, standard};
+use evi::{ConfidenceSet, Pair, Properties, Ranking, Scalar, Settings, standard};
 
 #[derive(Clone, Debug)]
 struct Contamination;
@@ -13,14 +13,10 @@ impl ConfidenceSet for Contamination {
         ranking: &Ranking<'_, T>,
         row: &mut Vec<(usize, T)>,
     ) {
-        let mut kept = T::from_f64(1.0, pair.radius().precision());
-        let free = if *pair.radius() < kept { pair.radius().clone() } else { kept.clone() };
-        kept -= &free;
-        for (next, probability) in pair.transitions() {
-            let mut mass = probability.clone();
-            mass *= &kept;
-            row.push((next, mass));
-        }
+        let one = pair.radius().one_like();
+        let free = if *pair.radius() < one { pair.radius().clone() } else { one.clone() };
+        let kept = one - &free;
+        row.extend(pair.transitions().map(|(next, p)| (next, p.clone() * &kept)));
         // A state may appear twice: its masses are added.
         row.push((ranking.top(), free));
     }
@@ -28,6 +24,13 @@ impl ConfidenceSet for Contamination {
     /// Two roundings in each mass, one in adding them, and those of the centre and the radius.
     fn roundoff(&self, _entries: usize) -> f64 {
         5.0
+    }
+
+    /// Optional. These let the library check a doubtful run exactly, and take an infinite radius.
+    fn properties(&self) -> Properties {
+        let mut properties = Properties::default();
+        (properties.exact_rows, properties.radius_cap) = (true, 1.0);
+        properties
     }
 }
 

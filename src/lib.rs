@@ -25,7 +25,11 @@
 //! The `rug` feature adds MPFR floats and GMP rationals. It is LGPL, and needs a C compiler, make
 //! and m4. Build with `--release`: unoptimised, the kernels are many times slower.
 
+mod certify;
+mod criteria;
 mod error;
+mod formats;
+mod kernel;
 pub mod learn;
 pub mod limits;
 mod model;
@@ -35,24 +39,26 @@ pub mod reference;
 mod scalar;
 mod sets;
 mod solve;
+mod study;
 mod sweep;
 
+pub use certify::{Certified, Certifier, Settlement, certify};
 pub use error::{Doubt, Error, Fault, Outcome, Result};
 pub use half::{bf16, f16};
 pub use model::{Model, ModelBuilder, Pair, RowSums, Set, is_communicating, standard};
 pub use policy::{Evaluation, Nature, diameter, evaluate, policy_iteration};
-pub use precision::{
-    Agreement, Cause, Certified, Certifier, Decision, Difference, FewestBits, Literal, Precision,
-    Settlement, Study, Trial, certify,
-};
+pub use precision::{Precision, ScalarTask};
 #[cfg(feature = "rug")]
 pub use rug;
-pub use scalar::{Emulated, Format, NumberError, Rational, Scalar, Simba};
-pub use sets::{ConfidenceSet, Optimum, Ranking, maximize_box, minimize_box, span, transfer};
-pub use solve::{
-    Backup, Run, Settings, Solution, SolveError, Solver, backup, iteration_bound, solve,
+pub use scalar::{Emulated, Format, NumFloat, NumberError, Rational, Scalar, Simba, Unwrap};
+pub use sets::{
+    ConfidenceSet, Optimum, Properties, Ranking, maximize_box, minimize_box, span, transfer,
 };
-pub use {nalgebra, nalgebra_sparse};
+pub use solve::{
+    Backup, Numbers, Run, Settings, Solution, SolveError, Solver, backup, iteration_bound, solve,
+};
+pub use study::{Agreement, Cause, Decision, Difference, FewestBits, Literal, Study, Trial};
+pub use {approx, nalgebra, nalgebra_sparse, num_bigint, num_traits};
 
 /// Runs the programs in the README and the manual as tests.
 #[cfg(all(doctest, feature = "rug"))]

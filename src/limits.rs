@@ -31,8 +31,8 @@ pub const EXPONENT: u32 = 100_000;
 /// [Size](crate::Scalar::size_in_bits) of one input number.
 pub const NUMBER_BITS: u64 = 1 << 21;
 
-/// Larger radii are stored as this one, which every scalar holds and which makes every built-in
-/// set the whole simplex at any permitted precision.
+/// A radius that every scalar holds, and that makes every built-in set the whole simplex at any
+/// permitted precision. It is stored in place of one that is infinite or overflows the scalar.
 pub const RADIUS: f64 = 49_152.0;
 
 /// Total work under the default iteration cap: a minute on a small model, and some minutes on a

@@ -1,14 +1,18 @@
 //! The specification line for line, with no centring and no tuning.
 //!
-//! In exact arithmetic it is the oracle for everything else. In floats it is a subject for study,
+//! In exact arithmetic it is the oracle for everything else. It shares no step with the rest of
+//! the library, only the checks on its input. In floats it is a subject for study,
 //! not a solver: its values grow without bound, so its test can pass on rounding alone.
+
+use std::cmp::Ordering;
 
 use nalgebra::{DMatrix, DVector};
 
+use crate::Settings;
 use crate::error::{Fault, Result, check_limit, check_number, check_vector, shown};
-use crate::model::{Model, budget};
+use crate::model::Model;
 use crate::scalar::{Arithmetic, Scalar};
-use crate::sets::{Optimum, Ranking};
+use crate::sets::{Optimum, checked_centre};
 
 /// The rows are held as a dense matrix.
 const MOST_STATES: usize = 10_000;
@@ -24,17 +28,34 @@ const MOST_STATES: usize = 10_000;
 /// # Errors
 /// As for [`transfer`](crate::transfer).
 pub fn transfer<T: Scalar>(centre: &[T], radius: &T, values: &[T]) -> Result<Optimum<T>> {
-    // With a radius of zero the library's routine returns the checked centre.
-    check_number("the radius", radius, crate::span(values)?.precision())?;
-    let mut q = crate::transfer(centre, radius.lesser(&radius.constant(0.0)), values)?.row;
-    move_mass(q.as_mut_slice(), radius, values, Ranking::new(values, &[]).ascending());
-    Ok(Optimum { value: dot(q.as_slice(), values), row: q })
+    let mut q = checked_centre(centre, values)?.entries.probability;
+    check_number("the radius", radius, values[0].precision())?;
+    if *radius < radius.zero_like() {
+        return Err(Fault::value("the radius", shown(radius), "at least 0").into());
+    }
+    move_mass(&mut q, radius, values, &ordered(values, &[]));
+    Ok(Optimum { value: dot(&q, values), row: q.into() })
 }
 
-/// `x` lists the states by nondecreasing value, with the state order breaking ties.
+/// The states by nondecreasing value, with the state order breaking ties. `places` has each
+/// state's place in that order, or nothing for the natural one.
+fn ordered<T: Scalar>(v: &[T], places: &[u32]) -> Vec<usize> {
+    let mut x: Vec<usize> = (0..v.len()).collect();
+    x.sort_by_key(|&state| places.get(state));
+    x.sort_by(|&a, &b| v[a].partial_cmp(&v[b]).unwrap_or(Ordering::Equal));
+    x
+}
+
+/// The greatest entry less the least; not finite if an entry is not.
+fn span<T: Scalar>(v: &[T]) -> T {
+    let (max, min) = (v.iter().fold(&v[0], T::greater), v.iter().fold(&v[0], T::lesser));
+    if v.iter().all(T::is_finite) { max.minus(min) } else { v[0].constant(f64::INFINITY) }
+}
+
+/// `x` lists the states in order.
 fn move_mass<T: Scalar>(q: &mut [T], radius: &T, v: &[T], x: &[usize]) {
     let (zero, one) = (radius.constant(0.0), radius.constant(1.0));
-    let mut c = budget(radius);
+    let mut c = one.lesser(&radius.over(&radius.constant(2.0))).clone();
     let (mut j, mut l) = (0, x.len() - 1);
     while c > zero && j < l {
         while j < l && q[x[j]] == zero {
@@ -92,15 +113,15 @@ pub fn backup<T: Scalar>(model: &Model<T>, u: &[T]) -> Result<Step<T>> {
     let (states, zero) = (model.state_count(), model.zero());
     check_limit("states in the reference", states, MOST_STATES)?;
     check_vector(u, states, model.precision())?;
-    crate::Settings::new(1.0).require_specification("the reference", model)?;
-    let ranking = Ranking::new(u, &model.state_rank);
+    Settings::new(1.0).require_specification("the reference", model)?;
+    let x = ordered(u, &model.state_rank);
     let (mut next, mut policy, mut rows) = (Vec::new(), Vec::new(), Vec::new());
     for state in 0..states {
         let mut best: Option<(T, usize, Vec<T>)> = None;
         for pair in model.pairs(state) {
             let mut q = vec![zero.clone(); states];
             pair.transitions().for_each(|(next, p)| q[next].clone_from(p));
-            move_mass(&mut q, pair.radius(), u, ranking.ascending());
+            move_mass(&mut q, pair.radius(), u, &x);
             let value = pair.reward().plus(&dot(&q, u));
             if best.as_ref().is_none_or(|best| value > best.0) {
                 best = Some((value, pair.action(), q));
@@ -113,7 +134,7 @@ pub fn backup<T: Scalar>(model: &Model<T>, u: &[T]) -> Result<Step<T>> {
         }
     }
     let increments: Vec<T> = next.iter().zip(u).map(|(new, old)| new.minus(old)).collect();
-    let span = crate::span(&increments).unwrap_or_else(|_| zero.constant(f64::INFINITY));
+    let span = span(&increments);
     let rows = DMatrix::from_row_iterator(states, states, rows);
     Ok(Step { values: u.to_vec().into(), next: next.into(), policy, rows, span })
 }

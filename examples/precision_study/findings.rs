@@ -1,7 +1,7 @@
 //! Running the study.
 
 use evi::{
-    Agreement, Model, Outcome, Precision, Rational, Scalar, Set, Settings, Solution, SolveError,
+    Agreement, Model, Outcome, Precision, Rational, Set, Settings, Solution, SolveError,
     Study, Trial,
 };
 use rayon::prelude::*;

@@ -3,11 +3,13 @@
 use std::time::Instant;
 
 use evi::learn::{Agent, Confidence, Counts, Simulator};
-use evi::{Error, Model, ModelBuilder, Outcome, Rational, Scalar, Settings, Solution, SolveError};
+use evi::{
+    Error, Model, ModelBuilder, Outcome, Precision, Rational, Scalar, ScalarTask, Settings,
+    Solution, SolveError,
+};
 use indicatif::ProgressBar;
 use rayon::prelude::*;
 
-use crate::Wide;
 use crate::common::Result;
 
 /// Points on each curve.
@@ -58,30 +60,41 @@ impl Experiment {
         times.dedup();
         Ok(Self { counts: Counts::like(&nominal, least..=greatest)?, nominal, seeds, gain, times })
     }
+}
 
-    pub(crate) fn run<T: Scalar>(
-        &self,
-        (name, confidence): &(&'static str, Confidence),
-        precision: T::Precision,
-        bar: &ProgressBar,
-    ) -> Result<Curves> {
+/// One agent's runs, one for each seed.
+#[derive(Debug)]
+pub(crate) struct Learning<'a> {
+    pub(crate) experiment: &'a Experiment,
+    pub(crate) name: &'static str,
+    pub(crate) confidence: Confidence,
+    pub(crate) bar: &'a ProgressBar,
+}
+
+impl ScalarTask for Learning<'_> {
+    type Output = Result<Curves>;
+
+    fn run<T: Scalar>(self, precision: T::Precision) -> Result<Curves> {
+        let Self { experiment, name, confidence, bar } = self;
         let learn = |seed| -> evi::Result<Vec<f64>> {
-            let mut agent = Agent::<T>::new_at(self.counts.clone(), confidence.clone(), precision)?;
-            let (mut world, mut state, mut earned) = (Simulator::new(&self.nominal, seed), 0, 0.0);
+            let mut agent =
+                Agent::<T>::new_at(experiment.counts.clone(), confidence.clone(), precision)?;
+            let (mut world, mut state, mut earned) =
+                (Simulator::new(&experiment.nominal, seed), 0, 0.0);
             let mut curve = vec![0.0];
-            for stretch in self.times.windows(2) {
+            for stretch in experiment.times.windows(2) {
                 for _ in stretch[0]..stretch[1] {
                     let action = agent.act(state)?;
                     let (reward, next) = world.step(state, action)?;
                     agent.observe(state, action, reward, next)?;
                     (state, earned) = (next, earned + reward);
                 }
-                curve.push(self.gain * stretch[1] as f64 - earned);
+                curve.push(experiment.gain * stretch[1] as f64 - earned);
                 bar.inc(stretch[1] - stretch[0]);
             }
             Ok(curve)
         };
-        let (start, seeds) = (Instant::now(), (0..self.seeds).into_par_iter());
+        let (start, seeds) = (Instant::now(), (0..experiment.seeds).into_par_iter());
         let regret = seeds
             .map(|seed| learn(seed).map_err(|error| format!("{name}, seed {seed}: {error}").into()))
             .collect::<Result<_>>()?;
@@ -97,9 +110,9 @@ fn optimal_gain(model: &Model<Rational>, epsilon: f64) -> Result<f64> {
         builder.pair(pair.state(), pair.action(), pair.reward().clone(), 0.into(), row)?;
     }
     let (nominal, settings) = (builder.build()?, Settings::new(epsilon));
-    let mut gain = match (nominal.state_count(), nominal.convert::<f64>()?) {
-        (..=MANY_STATES, double) => middle(evi::policy_iteration(&double, &settings)),
-        (_, double) => middle(evi::solve(&double, &settings.clone().aperiodicity(0.9))),
+    let mut gain = match nominal.state_count() {
+        ..=MANY_STATES => Precision::F64.run(ByPolicies(&nominal, &settings)),
+        _ => middle(evi::solve(&nominal.convert::<f64>()?, &settings.clone().aperiodicity(0.9))),
     };
     if let Err(Error::Unconverged {
         outcome: Outcome::PrecisionLimit | Outcome::IterationLimit,
@@ -107,7 +120,7 @@ fn optimal_gain(model: &Model<Rational>, epsilon: f64) -> Result<f64> {
     }) = gain
         && nominal.state_count() <= evi::limits::LINEAR_STATES
     {
-        gain = middle(evi::policy_iteration(&nominal.convert_at::<Wide>(WIDER)?, &settings));
+        gain = Precision::Bits(WIDER).run(ByPolicies(&nominal, &settings));
     }
     // The solver's remedies are settings that this example does not have.
     gain.map_err(|error| match error.counted_from(model.first_state()) {
@@ -116,6 +129,17 @@ fn optimal_gain(model: &Model<Rational>, epsilon: f64) -> Result<f64> {
         }
         error => format!("regret needs the optimal gain, but {error}").into(),
     })
+}
+
+/// The optimal gain by policy iteration.
+struct ByPolicies<'a>(&'a Model<Rational>, &'a Settings);
+
+impl ScalarTask for ByPolicies<'_> {
+    type Output = evi::Result<f64>;
+
+    fn run<T: Scalar>(self, precision: T::Precision) -> evi::Result<f64> {
+        middle(evi::policy_iteration(&self.0.convert_at::<T>(precision)?, self.1))
+    }
 }
 
 fn middle<T: Scalar>(

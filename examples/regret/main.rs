@@ -13,15 +13,10 @@ use std::path::{Path, PathBuf};
 
 use clap::{Parser, ValueEnum, value_parser};
 use evi::learn::{Confidence, Rule};
-use evi::{Model, Precision, Rational, bf16, f16, standard};
+use evi::{Model, Precision, Rational, standard};
 
 use common::Result;
-use experiment::{Curves, Experiment};
-
-#[cfg(feature = "rug")]
-type Wide = evi::rug::Float;
-#[cfg(not(feature = "rug"))]
-type Wide = evi::Emulated;
+use experiment::{Curves, Experiment, Learning};
 
 /// Runs optimistic agents in a simulated environment, from state 0, and measures their regret.
 #[derive(Debug, Parser)]
@@ -101,14 +96,9 @@ fn run(arguments: &Arguments) -> Result<String> {
             AgentName::Ucrl2b => ("UCRL2B", Rule::Bernstein),
             AgentName::KlUcrl => ("KL-UCRL", Rule::Kl),
         };
-        let agent = (name, Confidence::new(rule, arguments.delta)?.scale(arguments.scale)?);
-        pool.install(|| match arguments.scalar {
-            Precision::F64 => experiment.run::<f64>(&agent, (), &bar),
-            Precision::F32 => experiment.run::<f32>(&agent, (), &bar),
-            Precision::F16 => experiment.run::<f16>(&agent, (), &bar),
-            Precision::Bf16 => experiment.run::<bf16>(&agent, (), &bar),
-            Precision::Bits(bits) => experiment.run::<Wide>(&agent, bits, &bar),
-            _ => experiment.run::<Rational>(&agent, (), &bar),
+        let confidence = Confidence::new(rule, arguments.delta)?.scale(arguments.scale)?;
+        pool.install(|| {
+            arguments.scalar.run(Learning { experiment: &experiment, name, confidence, bar: &bar })
         })
     };
     let curves = arguments.agent.iter().map(learn).collect::<Result<Vec<_>>>();

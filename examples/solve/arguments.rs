@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Parser, ValueEnum, value_parser};
 use evi::{Precision, Rational, Set, Settings};
 
@@ -45,8 +46,8 @@ pub(crate) struct Arguments {
     #[arg(long, value_enum, default_value_t = Method::ValueIteration)]
     pub(crate) method: Method,
     /// The confidence set [default: l1, or box if the file has lower and upper columns]
-    #[arg(long, value_enum)]
-    set: Option<SetName>,
+    #[arg(long, value_parser = set_names())]
+    set: Option<Set>,
     /// Let nature pick the worst row of each set
     #[arg(long)]
     pessimistic: bool,
@@ -86,24 +87,15 @@ pub(crate) enum Method {
     PolicyIteration,
 }
 
-#[derive(Clone, Copy, Debug, ValueEnum)]
-enum SetName {
-    L1,
-    L1Support,
-    Box,
-    Kl,
+fn set_names() -> impl TypedValueParser<Value = Set> {
+    PossibleValuesParser::new(Set::ALL.iter().map(|set| set.name())).try_map(|name| name.parse())
 }
 
 impl Arguments {
     pub(crate) fn settings(&self) -> Settings {
         let mut settings = Settings::new(self.epsilon.clone());
-        if let Some(name) = self.set {
-            settings = settings.set(match name {
-                SetName::L1 => Set::L1,
-                SetName::L1Support => Set::L1Support,
-                SetName::Box => Set::Box,
-                SetName::Kl => Set::Kl,
-            });
+        if let Some(set) = self.set {
+            settings = settings.set(set);
         }
         if let Some(bits) = self.max_bits {
             settings = settings.max_bits(bits);

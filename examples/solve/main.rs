@@ -19,19 +19,12 @@ use std::process::ExitCode;
 use std::time::{Duration, Instant};
 
 use clap::Parser;
-use evi::{
-    Model, Precision, Rational, RowSums, Scalar, Settings, Solution, SolveError, Solver, bf16, f16,
-};
+use evi::{Model, Rational, RowSums, Scalar, ScalarTask, Settings, Solution, SolveError, Solver};
 use indicatif::ProgressBar;
 
 use arguments::{Arguments, Arithmetic, Method};
 use output::Result;
 use report::Report;
-
-#[cfg(feature = "rug")]
-type Wide = evi::rug::Float;
-#[cfg(not(feature = "rug"))]
-type Wide = evi::Emulated;
 
 fn main() -> ExitCode {
     let arguments = Arguments::parse();
@@ -50,13 +43,16 @@ fn run(arguments: &Arguments) -> Result<Report> {
         .build()?;
     pool.install(|| match arguments.scalar {
         Arithmetic::Certified => certify(arguments),
-        Arithmetic::Plain(Precision::F64) => solve::<f64>(arguments, ()),
-        Arithmetic::Plain(Precision::F32) => solve::<f32>(arguments, ()),
-        Arithmetic::Plain(Precision::F16) => solve::<f16>(arguments, ()),
-        Arithmetic::Plain(Precision::Bf16) => solve::<bf16>(arguments, ()),
-        Arithmetic::Plain(Precision::Bits(bits)) => solve::<Wide>(arguments, bits),
-        Arithmetic::Plain(_) => solve::<Rational>(arguments, ()),
+        Arithmetic::Plain(precision) => precision.run(arguments),
     })
+}
+
+impl ScalarTask for &Arguments {
+    type Output = Result<Report>;
+
+    fn run<T: Scalar>(self, precision: T::Precision) -> Result<Report> {
+        solve::<T>(self, precision)
+    }
 }
 
 fn load<T: Scalar>(arguments: &Arguments, precision: T::Precision) -> Result<Model<T>> {

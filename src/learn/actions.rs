@@ -6,7 +6,7 @@ use crate::error::{Error, Result, check_count, check_index};
 use crate::limits;
 use crate::model::Model;
 use crate::scalar::Scalar;
-use crate::solve::solution::unknown_action;
+use crate::solve::unknown_action;
 
 /// Each state's action numbers, in ascending order.
 #[derive(Clone, Debug, PartialEq, Eq)]

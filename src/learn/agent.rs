@@ -71,7 +71,7 @@ impl<T: Scalar, R: RadiusRule> Agent<T, R> {
         precision: T::Precision,
     ) -> Result<Self> {
         check_format(T::format(precision))?;
-        AnySet::BuiltIn(confidence.set()).check(&T::from_f64(0.0, precision))?;
+        AnySet::new(&confidence.set()).check_scalar(&T::from_f64(0.0, precision))?;
         let (plan, solver) =
             (vec![Step::default(); counts.actions.states()], Solver::new(&Settings::new(1.0)));
         Ok(Self {
@@ -131,9 +131,9 @@ impl<T: Scalar, R: RadiusRule> Agent<T, R> {
         run.complete()?;
         let solution = run.stop();
         self.latest = Some((model, time, settings));
-        if solution.outcome != Outcome::Converged {
+        if solution.outcome() != Outcome::Converged {
             // An agent has no settings, so the solver's remedies are not open to its caller.
-            let (outcome, iterations) = (solution.outcome, solution.iterations);
+            let (outcome, iterations) = (solution.outcome(), solution.iterations);
             let explanation = match outcome {
                 Outcome::PrecisionLimit | Outcome::Overflow => {
                     format!("{outcome}; plan in a wider scalar")

@@ -4,9 +4,9 @@ use super::counts::{Counts, Tally};
 use super::rules::{Evidence, RadiusRule, Rule};
 use crate::error::{Fault, Result, check_format};
 use crate::limits;
+use crate::model::Set;
 use crate::model::{Estimate, Meaning, Model, ModelBuilder};
 use crate::scalar::{Arithmetic, Format, Magnitude, Scalar};
-use crate::sets::Set;
 
 /// A rule with its failure probability and a scale factor: what turns [`Counts`] into a [`Model`].
 ///

@@ -5,7 +5,7 @@ use std::fmt::Debug;
 
 use libm::log as ln;
 
-use crate::sets::Set;
+use crate::model::Set;
 
 /// What a rule knows about one pair.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -88,7 +88,7 @@ pub enum Rule {
 }
 
 /// The evidence as reals, each raised to where the formulas are defined.
-struct Terms {
+struct Symbols {
     s: f64,
     a: f64,
     t: f64,
@@ -96,7 +96,7 @@ struct Terms {
     delta: f64,
 }
 
-impl Terms {
+impl Symbols {
     fn new(evidence: &Evidence) -> Self {
         let [s, a] = [evidence.states, evidence.actions].map(|count| count.max(1) as f64);
         let [t, n] = [evidence.time, evidence.visits].map(|count| count.max(1) as f64);
@@ -139,17 +139,17 @@ impl RadiusRule for Rule {
     }
 
     fn radius(&self, evidence: &Evidence) -> f64 {
-        let terms @ Terms { s, a, t, n, .. } = Terms::new(evidence);
+        let symbols @ Symbols { s, a, t, n, .. } = Symbols::new(evidence);
         match self {
-            Self::Ucrl2 => (14.0 * s * terms.log(2.0 * a * t) / n).sqrt(),
-            Self::Weissman => (2.0 * (terms.log_subsets() + terms.log(1.0)) / n).sqrt(),
+            Self::Ucrl2 => (14.0 * s * symbols.log(2.0 * a * t) / n).sqrt(),
+            Self::Weissman => (2.0 * (symbols.log_subsets() + symbols.log(1.0)) / n).sqrt(),
             Self::Ucrl2L => {
-                (2.0 * (1.0 + 1.0 / n) * (terms.log_subsets() + terms.log_laplace()) / n).sqrt()
+                (2.0 * (1.0 + 1.0 / n) * (symbols.log_subsets() + symbols.log_laplace()) / n).sqrt()
             }
-            Self::Bernstein => terms.bernstein(0.0),
+            Self::Bernstein => symbols.bernstein(0.0),
             Self::Kl => {
-                let b = terms.log(2.0 * E * s * s * a * terms.log_time());
-                let x = b + 1.0 / terms.log_time();
+                let b = symbols.log(2.0 * E * s * s * a * symbols.log_time());
+                let x = b + 1.0 / symbols.log_time();
                 s * (b + (1.0 + 1.0 / x) * ln(x)) / n
             }
         }
@@ -157,19 +157,19 @@ impl RadiusRule for Rule {
 
     fn entry_radius(&self, evidence: &Evidence, probability: f64) -> f64 {
         match self {
-            Self::Bernstein => Terms::new(evidence).bernstein(probability * (1.0 - probability)),
+            Self::Bernstein => Symbols::new(evidence).bernstein(probability * (1.0 - probability)),
             _ => self.radius(evidence),
         }
     }
 
     fn reward_bonus(&self, evidence: &Evidence) -> f64 {
-        let terms @ Terms { s, a, t, n, .. } = Terms::new(evidence);
+        let symbols @ Symbols { s, a, t, n, .. } = Symbols::new(evidence);
         match self {
-            Self::Ucrl2 => (7.0 * terms.log(2.0 * s * a * t) / (2.0 * n)).sqrt(),
-            Self::Weissman => (terms.log(2.0) / (2.0 * n)).sqrt(),
-            Self::Ucrl2L => ((1.0 + 1.0 / n) * (LN_2 + terms.log_laplace()) / (2.0 * n)).sqrt(),
-            Self::Bernstein => terms.bernstein(evidence.reward_variance),
-            Self::Kl => (terms.log(4.0 * s * a * terms.log_time()) / (1.99 * n)).sqrt(),
+            Self::Ucrl2 => (7.0 * symbols.log(2.0 * s * a * t) / (2.0 * n)).sqrt(),
+            Self::Weissman => (symbols.log(2.0) / (2.0 * n)).sqrt(),
+            Self::Ucrl2L => ((1.0 + 1.0 / n) * (LN_2 + symbols.log_laplace()) / (2.0 * n)).sqrt(),
+            Self::Bernstein => symbols.bernstein(evidence.reward_variance),
+            Self::Kl => (symbols.log(4.0 * s * a * symbols.log_time()) / (1.99 * n)).sqrt(),
         }
     }
 }

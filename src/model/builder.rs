@@ -1,17 +1,11 @@
 //! Building a model pair by pair.
 
-use super::draft::{AT_ZERO, Draft};
-use super::entries::{Entries, Pair};
-use super::layout::{BLOCK, Layout, SHORT, Staged, StagedRow};
-use super::repeats::{agree, mean};
-use super::rounding::{Grain, Rounding, Slip};
-use super::{Meaning, Model, RowSums, Summary};
-use crate::error::{
-    Error, Fault, Result, check_count, check_format, check_index, check_limit, check_number,
-    check_reward, shown,
-};
-use crate::limits;
-use crate::scalar::{Arithmetic, Magnitude, Scalar};
+use super::draft::Draft;
+use super::intake::{Head, Intake, Radius, Rewards};
+use super::staging::Staging;
+use super::{Model, RowSums};
+use crate::error::{Fault, Result, check_format, check_reward};
+use crate::scalar::Scalar;
 
 /// Takes state-action pairs one by one, in any order, and checks each as it comes. A pair that
 /// is refused leaves the builder as it was.
@@ -25,47 +19,30 @@ use crate::scalar::{Arithmetic, Magnitude, Scalar};
 /// ```
 #[derive(Clone, Debug)]
 pub struct ModelBuilder<T: Scalar> {
-    pub(super) states: usize,
-    sums: RowSums,
-    /// Whether pairs come in state order, so that each block can be laid out when it is complete.
-    streaming: bool,
-    layout: Layout<T>,
-    staged: Vec<Staged<T>>,
-    short_rows: Entries<T>,
-    summary: Option<Summary<T>>,
-    pub(crate) draft: Draft<T>,
-    pub(crate) rounding: Rounding,
+    intake: Intake<T>,
+    /// The row that is being given.
+    row: Draft<T>,
 }
 
 impl<T: Scalar> ModelBuilder<T> {
     /// A builder for a model whose states are `0..states`.
     ///
     /// # Errors
-    /// If there are no states, or more than the [limit](limits::STATES).
+    /// If there are no states, or more than the [limit](crate::limits::STATES).
     pub fn new(states: usize) -> Result<Self> {
-        check_count("states", states, limits::STATES)?;
-        Ok(Self {
-            states,
-            sums: RowSums::Check,
-            streaming: false,
-            layout: Layout::new(),
-            staged: Vec::new(),
-            short_rows: Entries::default(),
-            summary: None,
-            draft: Draft::default(),
-            rounding: Rounding::default(),
-        })
+        Ok(Self { intake: Intake::new(Staging::in_any_order(states)?), row: Draft::default() })
     }
 
     /// A builder for pairs that come in state order, which needs no second copy of the model.
     pub(crate) fn streaming(states: usize) -> Result<Self> {
-        Ok(Self { streaming: true, ..Self::new(states)? })
+        Ok(Self { intake: Intake::new(Staging::in_state_order(states)?), row: Draft::default() })
     }
 
     /// Sets what happens to rows that do not sum to 1.
     #[must_use]
-    pub fn row_sums(self, sums: RowSums) -> Self {
-        Self { sums, ..self }
+    pub fn row_sums(mut self, sums: RowSums) -> Self {
+        self.intake.sums = sums;
+        self
     }
 
     /// Adds a pair whose row lists `(next state, probability)`. A repeated state adds up.
@@ -182,131 +159,25 @@ impl<T: Scalar> ModelBuilder<T> {
         radius: T,
         fill: impl FnOnce(&mut Draft<T>, usize) -> Result<(), Fault>,
     ) -> Result<&mut Self> {
-        let mut slip = Slip::default();
+        let (intake, row) = (&mut self.intake, &mut self.row);
         let checked = || {
-            let first = self.summary.as_ref().map(|summary| &summary.zero);
-            let precision = first.or(reward.as_ref()).unwrap_or(&radius).precision();
+            let precision =
+                intake.staging.zero().or(reward.as_ref()).unwrap_or(&radius).precision();
             check_format(T::format(precision))?;
             reward.iter().try_for_each(|reward| check_reward(reward, precision))?;
-            let (radius, draft) = (admit_radius(radius, precision)?, &mut self.draft);
-            draft.clear();
-            fill(draft, self.states)?;
-            let zero = radius.constant(0.0);
-            let reward = match reward {
-                Some(reward) => reward,
-                // An empty row has no mean, and is refused for its sum.
-                None if draft.rewards.is_empty() => zero.clone(),
-                None => {
-                    draft.check(&zero)?;
-                    mean(&draft.rewards, &draft.entries.probability, precision, &mut slip)?
-                }
-            };
-            draft.admit(self.states, &radius, &zero, self.sums)?;
-            Ok((reward, radius))
+            let radius = Radius::given(&radius, precision)?;
+            row.clear();
+            fill(row, intake.staging.states)?;
+            let by_transition = row.sort_out(&radius.value.zero_like(), precision)?;
+            // An empty row has no mean, and is refused for its sum.
+            let rewards = by_transition
+                .unwrap_or_else(|| Rewards::one(reward.unwrap_or_else(|| T::zero_at(precision))));
+            let fitted = intake.fit_own(row, &radius.value)?;
+            Ok((Head { state, action, rewards, radius }, fitted))
         };
-        let (reward, radius) = checked().map_err(|fault: Fault| fault.at(state, action))?;
-        // A repaired row is the one that the user gave, but for the rounding of the repair.
-        self.draft.defect = self.draft.defect + self.draft.error;
-        self.stage(state, action, reward, radius, self.draft.defect)?;
-        self.rounding.reward = self.rounding.reward.max(slip);
+        let (head, fitted) = checked().map_err(|fault: Fault| fault.at(state, action))?;
+        self.intake.admit(head, fitted)?;
         Ok(self)
-    }
-
-    /// Keeps the checked draft as a pair's row. The true row is within `given_defect` of the
-    /// numbers that the draft was rounded from.
-    pub(super) fn stage(
-        &mut self,
-        state: usize,
-        action: usize,
-        mut reward: T,
-        radius: T,
-        given_defect: Magnitude,
-    ) -> Result<()> {
-        let bounded = self.draft.entries.bounded();
-        self.check_place(state, action, bounded).map_err(|fault| fault.at(state, action))?;
-        if self.streaming && state / BLOCK > self.layout.states() / BLOCK {
-            self.lay_out(state - state % BLOCK)?;
-        }
-        let summary = self.summary.get_or_insert_with(|| Summary::new(&reward, &radius, bounded));
-        // Adding zero turns -0 into 0.
-        reward += &summary.zero;
-        let row = Pair { state, ..self.draft.view(&radius, &summary.zero) };
-        let listed = match bounded {
-            true => row.entries().count(),
-            false => row.stored.probability.iter().filter(|&p| p > row.zero).count(),
-        };
-        let row = if listed <= SHORT {
-            let start = self.short_rows.len();
-            row.entries().for_each(|entry| self.short_rows.push(entry));
-            StagedRow::Short(start..start + listed)
-        } else {
-            StagedRow::Long(self.layout.store_long(&row, listed, self.states))
-        };
-        summary.count(&reward, &radius, listed, &row);
-
-        let (rounding, draft) = (&mut self.rounding, &mut self.draft);
-        if let Some((_, first)) = draft.rewards.first() {
-            if agree(&draft.rewards) && *first == reward {
-                draft.rewards.clear();
-                rounding.reward = rounding.reward.max(draft.reward_slip);
-            } else {
-                rounding.transition_reward = rounding.transition_reward.max(draft.reward_slip);
-            }
-        }
-        if !draft.error.is_zero() && !rounding.rows_rounded {
-            (rounding.rows_rounded, rounding.grain) =
-                (true, Grain::of(T::format(reward.precision())));
-        }
-        self.staged.push(Staged {
-            state: state as u32,
-            action: action as u32,
-            reward,
-            radius,
-            row,
-            transition_rewards: self.layout.transition_rewards.store(&mut draft.rewards),
-            listed_zeros: self.layout.listed_zeros.store(&mut draft.zeros),
-        });
-        rounding.row = rounding.row.max(draft.error + given_defect);
-        rounding.defect = rounding.defect.max(draft.defect);
-        rounding.support_lost |= draft.support_lost;
-        Ok(())
-    }
-
-    fn check_place(&self, state: usize, action: usize, bounded: bool) -> Result<(), Fault> {
-        check_index("the state", state, self.states)?;
-        check_limit("as an action number", action, limits::ACTION)?;
-        check_limit("pairs", self.layout.choices.len() + self.staged.len() + 1, limits::PAIRS)?;
-        match &self.summary {
-            Some(summary) if summary.bounded != bounded => Err(Fault::MixedBounds),
-            _ => Ok(()),
-        }
-    }
-
-    /// Lays out the staged pairs, which must cover the remaining states below `end`.
-    fn lay_out(&mut self, end: usize) -> Result<()> {
-        self.staged.sort_unstable_by_key(|pair| (pair.state, pair.action));
-        let mut covered = self.layout.states();
-        let mut previous = None;
-        for pair in &self.staged {
-            let (state, action) = (pair.state as usize, pair.action as usize);
-            if previous.replace((state, action)) == Some((state, action)) {
-                return Err(Fault::RepeatedPair.at(state, action));
-            } else if state > covered {
-                break;
-            }
-            covered = state + 1;
-        }
-        let Some(summary) = self.summary.as_ref().filter(|_| covered == end) else {
-            return Err(Error::NoAction { state: covered });
-        };
-        for block in
-            self.staged.chunk_by_mut(|a, b| a.state as usize / BLOCK == b.state as usize / BLOCK)
-        {
-            self.layout.push_block(block, &self.short_rows, self.states, &summary.zero);
-        }
-        self.staged.clear();
-        self.short_rows.clear();
-        Ok(())
     }
 
     /// The finished model.
@@ -314,42 +185,16 @@ impl<T: Scalar> ModelBuilder<T> {
     /// # Errors
     /// If a state has no action or a pair was given twice.
     pub fn build(mut self) -> Result<Model<T>> {
-        let mut model = self.take_model()?;
-        model.layout.shrink_to_fit();
-        Ok(model)
+        self.intake.staging.finish().map(Model::shrunk)
     }
 
     /// The finished model, leaving the builder empty.
     pub(crate) fn take_model(&mut self) -> Result<Model<T>> {
-        self.lay_out(self.states)?;
-        Ok(Model {
-            summary: self.summary.take().ok_or(Error::NoAction { state: 0 })?,
-            layout: std::mem::replace(&mut self.layout, Layout::new()),
-            rounding: std::mem::take(&mut self.rounding),
-            meaning: Meaning::default(),
-            state_rank: Vec::new(),
-            action_order: Vec::new(),
-        })
+        self.intake.staging.finish()
     }
 
     /// Starts again in the memory of a model that is no longer needed.
     pub(crate) fn recycle(&mut self, model: Model<T>) {
-        self.layout = model.layout;
-        self.layout.clear();
+        self.intake.staging.recycle(model);
     }
-}
-
-/// Checks a radius and caps it. An infinite one means the whole simplex, as the cap does.
-pub(crate) fn admit_radius<T: Scalar>(mut radius: T, precision: T::Precision) -> Result<T, Fault> {
-    let (zero, cap) = (radius.constant(0.0), radius.constant(limits::RADIUS));
-    if radius > cap {
-        radius = cap;
-    }
-    check_number("the radius", &radius, precision)?;
-    if radius < zero {
-        return Err(Fault::value("the radius", shown(&radius), "at least 0"));
-    } else if radius == zero && !radius.is_constant() {
-        return Err(Fault::Derivative { what: "a radius of 0", reason: AT_ZERO });
-    }
-    Ok(radius.plus(&zero))
 }

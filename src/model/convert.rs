@@ -2,12 +2,13 @@
 
 use std::any::TypeId;
 
+use super::intake::{Head, Intake, Radius, Rewards};
 use super::ragged::Ragged;
 use super::rounding::{Rounding, Slip};
-use super::row_sum::Shortfall;
-use super::{Draft, Model, ModelBuilder, Pair, Summary, admit_radius};
-use crate::error::{Fault, Result, check_format, shown};
-use crate::scalar::{Arithmetic, Magnitude, Scalar};
+use super::staging::Staging;
+use super::{Draft, Model, Pair, Summary};
+use crate::error::{Fault, Result, check_format};
+use crate::scalar::{Arithmetic, Scalar};
 
 impl<T: Scalar> Model<T> {
     /// The same model in another scalar, each number correctly rounded. The new model remembers
@@ -52,14 +53,12 @@ impl<T: Scalar> Model<T> {
     /// # Errors
     /// If the radius is negative or NaN, or leaves a box empty.
     pub fn with_radius<R: Scalar>(mut self, radius: R) -> Result<Self> {
-        let precision = radius.precision();
-        check_format(R::format(precision))?;
+        check_format(R::format(radius.precision()))?;
         if !radius.is_constant() {
             check_derivatives::<_, T>(&radius, self.precision())?;
         }
-        let mut slip = Slip::default();
-        let radius: T =
-            round("the radius", &admit_radius(radius, precision)?, self.precision(), &mut slip)?;
+        let Radius { value: radius, slip, large_error } =
+            Radius::<T>::rounded(&radius, self.precision())?;
         if self.has_bounds() {
             self = self.rebuild(self.precision(), Some(&radius), self.all_pairs())?;
         } else {
@@ -73,7 +72,7 @@ impl<T: Scalar> Model<T> {
                 summary.least_radius.clone_from(&summary.zero);
             }
         }
-        self.rounding.radius = slip;
+        (self.rounding.radius, self.rounding.large_radius) = (slip, large_error);
         Ok(self)
     }
 
@@ -127,37 +126,23 @@ impl<T: Scalar> Model<T> {
     ) -> Result<Model<U>> {
         check_format(U::format(precision))?;
         check_derivatives::<_, U>(self.zero(), precision)?;
-        let mut builder = ModelBuilder::<U>::streaming(self.state_count())?;
-        let (mut source, zero) = (Draft::default(), U::from_f64(0.0, precision));
+        let (mut intake, mut row) =
+            (Intake::new(Staging::in_state_order(self.state_count())?), Draft::default());
         for pair in pairs {
-            source.copy(&pair);
+            let Pair { state, action, .. } = pair;
+            let new_radius = radius.filter(|_| !self.is_terminal(state));
+            row.copy(&pair);
             let mut convert = || {
-                let (rounding, draft) = (&mut builder.rounding, &mut builder.draft);
-                let reward = round("the reward", pair.reward, precision, &mut rounding.reward)?;
-                let new_radius = round(
-                    "the radius",
-                    radius.filter(|_| !self.is_terminal(pair.state)).unwrap_or(pair.radius),
-                    precision,
-                    &mut rounding.radius,
-                )?;
-                draft.round_from(&source, pair.zero, &zero)?;
-                let unrounded = draft.error.is_zero();
-                draft.settle(&zero, None)?;
-                draft.check_box(self.state_count(), &new_radius, &zero, radius.is_none())?;
-                let given_defect = if self.rounding.defect.is_zero() {
-                    Magnitude::ZERO
-                } else if unrounded && !self.rounding.rows_rounded {
-                    draft.defect + draft.error
-                } else {
-                    Shortfall::of(&source.entries.probability, pair.zero).size + draft.defect
-                };
-                Ok((reward, new_radius, given_defect))
+                let rewards = Rewards::of(&pair, precision)?;
+                let radius = Radius::<U>::rounded(new_radius.unwrap_or(pair.radius), precision)?;
+                let fitted =
+                    intake.fit_stored(&row, &radius.value, &self.rounding, new_radius.is_none())?;
+                Ok((Head { state, action, rewards, radius }, fitted))
             };
-            let (reward, radius, defect) =
-                convert().map_err(|fault: Fault| fault.at(pair.state, pair.action))?;
-            builder.stage(pair.state, pair.action, reward, radius, defect)?;
+            let (head, fitted) = convert().map_err(|fault: Fault| fault.at(state, action))?;
+            intake.admit(head, fitted)?;
         }
-        let mut model = builder.build()?;
+        let mut model = intake.staging.finish()?.shrunk();
         model.rounding = model.rounding.after(self.rounding);
         model.meaning = self.meaning.clone();
         model.copy_orders(self);
@@ -175,17 +160,4 @@ fn check_derivatives<S: Scalar, T: Scalar>(from: &S, to: T::Precision) -> Result
         return Err(Fault::Derivative { what: "the scalar", reason });
     }
     Ok(())
-}
-
-/// Rounds a number to another type and records the error.
-pub(super) fn round<S: Scalar, T: Scalar>(
-    what: &str,
-    value: &S,
-    precision: T::Precision,
-    slip: &mut Slip,
-) -> Result<T, Fault> {
-    let overflow = || Fault::value(what, shown(value), "within the range of the scalar type");
-    let (rounded, error) = value.round_to::<T>(precision).ok_or_else(overflow)?;
-    slip.record(&rounded, error);
-    Ok(rounded)
 }

@@ -1,8 +1,6 @@
 //! One row on its way into a model: checked, repaired or rounded.
 
-use super::convert::round;
 use super::entries::{Entries, Extent, Pair};
-use super::rounding::Slip;
 use super::row_sum::{REPAIRABLE, RowSums, Shortfall, exact_sum};
 use crate::error::{
     Fault, check_index, check_limit, check_number, check_reward, check_shape, shown,
@@ -13,13 +11,15 @@ use crate::scalar::{Arithmetic, Magnitude, Rational, Scalar};
 /// Why a probability or a radius of zero cannot carry a derivative.
 pub(super) const AT_ZERO: &str = "results have none there; use a tiny positive number";
 
+/// A box with this much room to spare in `f64` needs no exact sum.
+const PLAINLY_ROOMY: f64 = 1e-9;
+
 /// A row, dense if it has no `next`, with what rounding has done to it so far.
 #[derive(Clone, Debug)]
 pub(crate) struct Draft<T> {
     pub(crate) entries: Entries<T>,
-    /// The reward of each listed state, or nothing if the pair has one reward.
+    /// The reward of each entry, until the row is [sorted out](Self::sort_out); or nothing.
     pub(crate) rewards: Vec<(u32, T)>,
-    pub(crate) reward_slip: Slip,
     /// The states that are in the support although they have no probability.
     pub(crate) zeros: Vec<u32>,
     /// The L1 distance to the numbers that were given.
@@ -34,7 +34,6 @@ impl<T> Default for Draft<T> {
         Self {
             entries: Entries::default(),
             rewards: Vec::new(),
-            reward_slip: Slip::default(),
             zeros: Vec::new(),
             error: Magnitude::ZERO,
             defect: Magnitude::ZERO,
@@ -48,7 +47,6 @@ impl<T: Scalar> Draft<T> {
         self.entries.clear();
         self.rewards.clear();
         self.zeros.clear();
-        self.reward_slip = Slip::default();
         (self.error, self.defect, self.support_lost) = (Magnitude::ZERO, Magnitude::ZERO, false);
     }
 
@@ -85,12 +83,17 @@ impl<T: Scalar> Draft<T> {
 
     pub(crate) fn copy(&mut self, pair: &Pair<'_, T>) {
         self.clear();
-        self.rewards.extend_from_slice(pair.rewards);
         self.zeros.extend_from_slice(pair.zeros);
         match pair.dense() {
             Some(row) if !pair.stored.bounded() => self.entries.probability.extend_from_slice(row),
             _ => pair.entries().for_each(|entry| self.entries.push(entry)),
         }
+    }
+
+    /// Puts the entries of no probability in the support.
+    pub(super) fn note_zeros(&mut self, zero: &T) {
+        let entries = self.entries.next.iter().zip(&self.entries.probability);
+        self.zeros.extend(entries.filter(|(_, p)| *p == zero).map(|(next, _)| next));
     }
 
     /// The row as a pair with no place in a model.
@@ -100,22 +103,8 @@ impl<T: Scalar> Draft<T> {
         Pair { state: 0, action: 0, reward: zero, radius, zero, stored, extent, rewards, zeros }
     }
 
-    /// Makes the row fit to store, or says why it is not.
-    pub(crate) fn admit(
-        &mut self,
-        states: usize,
-        radius: &T,
-        zero: &T,
-        sums: RowSums,
-    ) -> Result<(), Fault> {
-        self.check(zero)?;
-        self.merge_repeats(zero)?;
-        self.settle(zero, Some(sums))?;
-        self.check_box(states, radius, zero, false)
-    }
-
     /// Checks each number.
-    pub(super) fn check(&mut self, zero: &T) -> Result<(), Fault> {
+    pub(crate) fn check(&mut self, zero: &T) -> Result<(), Fault> {
         let (precision, row) = (zero.precision(), &self.entries);
         let sound = |p: &T| {
             (p >= zero)
@@ -153,20 +142,24 @@ impl<T: Scalar> Draft<T> {
     }
 
     /// Records the defect of the sum, and says whether the type's own rounding explains it.
-    pub(super) fn measure(&mut self, zero: &T) -> (Shortfall, bool) {
+    pub(super) fn sums_to_one(&mut self, zero: &T) -> bool {
         let row = &self.entries.probability;
         let shortfall = Shortfall::of(row, zero);
         self.defect = shortfall.size;
         let format = T::format(zero.precision());
         // Zeros are not counted, so that a dense row fares as the same row given sparsely.
-        let explained = shortfall.is_rounding(1, format)
-            || shortfall.is_rounding(row.iter().filter(|&p| p > zero).count(), format);
-        (shortfall, explained)
+        shortfall.is_rounding(1, format)
+            || shortfall.is_rounding(row.iter().filter(|&p| p > zero).count(), format)
+    }
+
+    /// What the sum of a row that has entries lacks.
+    pub(super) fn shortfall(&self) -> Shortfall {
+        Shortfall::of(&self.entries.probability, &self.entries.probability[0].zero_like())
     }
 
     /// Brings the sum to 1 within rounding. With no `sums`, the row has been accepted before, in
     /// another type, and is repaired whatever its defect.
-    pub(super) fn settle(&mut self, zero: &T, sums: Option<RowSums>) -> Result<(), Fault> {
+    pub(crate) fn settle(&mut self, zero: &T, sums: Option<RowSums>) -> Result<(), Fault> {
         let given = zero.has_dual_type().then(|| self.entries.probability.clone());
         self.settle_values(zero, sums)?;
         if let Some(given) = given {
@@ -185,11 +178,11 @@ impl<T: Scalar> Draft<T> {
     }
 
     fn settle_values(&mut self, zero: &T, sums: Option<RowSums>) -> Result<(), Fault> {
-        let (shortfall, explained) = self.measure(zero);
-        let row = &mut self.entries.probability;
-        if explained {
+        if self.sums_to_one(zero) {
             return Ok(());
         }
+        let row = &mut self.entries.probability;
+        let shortfall = Shortfall::of(row, zero);
         let mut replace = |p: &mut T, exact: Rational| {
             if let Some((rounded, error)) = exact.round_to::<T>(zero.precision()) {
                 self.support_lost |= *p > *zero && rounded == *zero;
@@ -197,7 +190,7 @@ impl<T: Scalar> Draft<T> {
             }
         };
         if sums.is_none() || shortfall.near.abs() <= REPAIRABLE {
-            let lacking = match T::format(zero.precision()).at_most(53) {
+            let lacking = match T::format(zero.precision()).at_most(f64::MANTISSA_DIGITS) {
                 true => shortfall.near.exact(),
                 false => Rational::from(1) - &exact_sum(row),
             };
@@ -214,13 +207,13 @@ impl<T: Scalar> Draft<T> {
             }
             row.iter_mut().for_each(|p| replace(p, p.exact() / &sum));
         }
-        self.measure(zero);
+        self.sums_to_one(zero);
         Ok(())
     }
 
     /// Checks that the bounds, if any, leave room for a distribution. A gap that rounding explains
     /// is recorded instead, as is any gap in a box that was `accepted` before.
-    pub(super) fn check_box(
+    pub(crate) fn check_box(
         &mut self,
         states: usize,
         radius: &T,
@@ -236,7 +229,7 @@ impl<T: Scalar> Draft<T> {
             [("lower", &row.lower, 0, -1), ("upper", &row.upper, unlisted, 1)]
         {
             let lacking = Shortfall::of(bounds, zero).near - extra as f64 * radius.to_f64();
-            if lacking * (sign as f64) < -1e-9 {
+            if lacking * (sign as f64) < -PLAINLY_ROOMY {
                 continue;
             }
             let sum = exact_sum(bounds) + &(radius.exact() * &extra.into());
@@ -256,7 +249,6 @@ impl<T: Scalar> Draft<T> {
     pub(crate) fn round_from<S: Scalar>(
         &mut self,
         source: &Draft<S>,
-        source_zero: &S,
         zero: &T,
     ) -> Result<(), Fault> {
         self.clear();
@@ -264,6 +256,7 @@ impl<T: Scalar> Draft<T> {
         let (from, to, precision) = (&source.entries, &mut self.entries, zero.precision());
         to.next.extend_from_slice(&from.next);
         self.zeros.extend_from_slice(&source.zeros);
+        let source_zero = &from.probability[0].zero_like();
         let narrow = S::format(source_zero.precision()).fits_f64()
             && T::format(precision).fits_f64()
             && !zero.has_dual_type();
@@ -277,7 +270,7 @@ impl<T: Scalar> Draft<T> {
                 // What `round_to` does, as loops that vectorise.
                 to.extend(from.iter().map(|p| T::from_f64(p.to_f64(), precision)));
                 let errors = from.iter().zip(&*to).map(|(p, q)| (p.to_f64() - q.to_f64()).abs());
-                self.error = self.error + Magnitude::new(errors.sum()) * 1.000_001;
+                self.error = self.error + Magnitude::of_sum(errors.sum());
                 continue;
             }
             for p in from {
@@ -290,18 +283,6 @@ impl<T: Scalar> Draft<T> {
         let pairs = from.probability.iter().zip(&to.probability);
         self.support_lost |=
             pairs.fold(false, |lost, (p, q)| lost | ((p > source_zero) & (q == zero)));
-        self.round_rewards_from(source, zero)
-    }
-
-    pub(super) fn round_rewards_from<S: Scalar>(
-        &mut self,
-        source: &Draft<S>,
-        zero: &T,
-    ) -> Result<(), Fault> {
-        for (next, reward) in &source.rewards {
-            self.rewards
-                .push((*next, round("a reward", reward, zero.precision(), &mut self.reward_slip)?));
-        }
         Ok(())
     }
 }

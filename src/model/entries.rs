@@ -183,6 +183,11 @@ impl<'a, T: Scalar> Pair<'a, T> {
         self.entries().filter_map(|entry| entry.bounds.map(|(low, high)| (entry.next, low, high)))
     }
 
+    /// The states of positive probability, if the radius is zero and so lets no mass go elsewhere.
+    pub(crate) fn unmoved_reach(&self) -> Option<Vec<usize>> {
+        (self.radius == self.zero).then(|| self.transitions().map(|(next, _)| next).collect())
+    }
+
     /// The entries that have a positive probability or bounds of their own.
     pub(crate) fn entries(&self) -> impl Iterator<Item = Entry<'a, T>> + use<'a, T> {
         let zero = self.zero;

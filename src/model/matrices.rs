@@ -96,6 +96,15 @@ impl<T: Scalar> Model<T> {
         rewards: &DMatrix<T>,
         radii: &DMatrix<T>,
     ) -> Result<Self> {
+        Self::from_sparse_with(transitions, rewards, radii, std::convert::identity)
+    }
+
+    pub(super) fn from_sparse_with<X: Clone>(
+        transitions: &[CsrMatrix<X>],
+        rewards: &DMatrix<T>,
+        radii: &DMatrix<T>,
+        wrap: impl Fn(X) -> T,
+    ) -> Result<Self> {
         check_shapes(
             transitions.iter().map(|matrix| (matrix.nrows(), matrix.ncols())),
             rewards,
@@ -103,7 +112,8 @@ impl<T: Scalar> Model<T> {
         )?;
         rectangular(rewards.nrows(), rewards.ncols(), |builder, state, action| {
             let row = transitions[action].row(state);
-            let entries = row.col_indices().iter().copied().zip(row.values().iter().cloned());
+            let entries =
+                row.col_indices().iter().copied().zip(row.values().iter().cloned().map(&wrap));
             builder.pair(
                 state,
                 action,

@@ -1,5 +1,9 @@
 //! What a model's numbers stand for.
 
+use std::str::FromStr;
+
+use crate::error::{Error, Fault};
+
 /// The built-in confidence sets round a centre p with radius b. "Lowest" and "top" are by value,
 /// then by the state order; to minimise, read them with the values negated.
 ///
@@ -29,7 +33,8 @@ pub enum Set {
 }
 
 impl Set {
-    pub(crate) const ALL: [Self; 4] = [Self::L1, Self::L1Support, Self::Box, Self::Kl];
+    /// Every built-in set.
+    pub const ALL: &[Self] = &[Self::L1, Self::L1Support, Self::Box, Self::Kl];
 
     /// The name in files and on command lines.
     #[must_use]
@@ -40,6 +45,18 @@ impl Set {
             Self::Box => "box",
             Self::Kl => "kl",
         }
+    }
+}
+
+impl FromStr for Set {
+    type Err = Error;
+
+    fn from_str(name: &str) -> Result<Self, Error> {
+        let known = Self::ALL.iter().find(|set| set.name() == name);
+        let names = || Self::ALL.iter().map(|set| set.name()).collect::<Vec<_>>().join(", ");
+        Ok(*known.ok_or_else(|| {
+            Fault::value("the set", format_args!("{name:.40}"), format_args!("one of {}", names()))
+        })?)
     }
 }
 

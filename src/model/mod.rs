@@ -1,11 +1,12 @@
 //! A checked model, and the ways to make one.
 
+mod adapted;
 mod builder;
 mod convert;
-mod csv;
 mod draft;
 mod entries;
 mod graph;
+mod intake;
 pub(crate) mod layout;
 mod matrices;
 mod meaning;
@@ -14,23 +15,28 @@ mod ragged;
 mod repeats;
 mod rounding;
 mod row_sum;
+mod staging;
 pub mod standard;
+mod summary;
+mod written;
 
 pub use builder::ModelBuilder;
-pub(crate) use builder::admit_radius;
 pub(crate) use draft::Draft;
-pub(crate) use entries::Entries;
 pub use entries::Pair;
+pub(crate) use entries::{Entries, Entry};
 pub(crate) use graph::Graph;
 pub use graph::is_communicating;
+pub(crate) use intake::Radius;
 pub use meaning::Set;
 pub(crate) use meaning::{Estimate, Meaning};
 pub(crate) use rounding::Rounding;
 pub use row_sum::RowSums;
+pub(crate) use written::{Field, Place, Transcriber, Written};
 
 use crate::error::{Error, Result};
 use crate::scalar::{Arithmetic, Format, Scalar};
-use layout::{Choice, Kind, Layout, StagedRow};
+use layout::{Choice, Layout};
+use summary::Summary;
 
 /// The input of extended value iteration: for each state its actions, and for each pair a reward,
 /// a row of transition probabilities and the radius of a confidence set round that row. It also
@@ -56,65 +62,6 @@ pub struct Model<T: Scalar> {
     pub(crate) state_rank: Vec<u32>,
     /// Action numbers with their places in the tie order, by number; empty for the natural order.
     action_order: Vec<(u32, u32)>,
-}
-
-/// Facts about all the pairs, gathered as they are added.
-#[derive(Clone, Debug)]
-pub(crate) struct Summary<T> {
-    pub(crate) zero: T,
-    pub(crate) least_reward: T,
-    pub(crate) greatest_reward: T,
-    pub(crate) least_radius: T,
-    pub(crate) greatest_radius: T,
-    pub(crate) bounded: bool,
-    pub(crate) transitions: usize,
-    /// The most entries in a row of each kind.
-    pub(crate) widest_short: usize,
-    pub(crate) widest_sparse: usize,
-    pub(crate) widest_dense: usize,
-}
-
-impl<T: Scalar> Summary<T> {
-    fn new(reward: &T, radius: &T, bounded: bool) -> Self {
-        let zero = reward.constant(0.0);
-        Self {
-            least_reward: reward.plus(&zero),
-            greatest_reward: reward.plus(&zero),
-            least_radius: radius.clone(),
-            greatest_radius: radius.clone(),
-            zero,
-            bounded,
-            transitions: 0,
-            widest_short: 0,
-            widest_sparse: 0,
-            widest_dense: 0,
-        }
-    }
-
-    fn count(&mut self, reward: &T, radius: &T, listed: usize, row: &StagedRow) {
-        let ranges = [
-            (reward, &mut self.least_reward, &mut self.greatest_reward),
-            (radius, &mut self.least_radius, &mut self.greatest_radius),
-        ];
-        for (value, least, greatest) in ranges {
-            if value < least {
-                least.clone_from(value);
-            } else if value > greatest {
-                greatest.clone_from(value);
-            }
-        }
-        let widest = match row {
-            StagedRow::Short(_) => &mut self.widest_short,
-            StagedRow::Long(long) if long.kind == Kind::Dense => &mut self.widest_dense,
-            StagedRow::Long(_) => &mut self.widest_sparse,
-        };
-        *widest = listed.max(*widest);
-        self.transitions += listed;
-    }
-
-    pub(crate) fn widest(&self) -> usize {
-        self.widest_short.max(self.widest_sparse).max(self.widest_dense)
-    }
 }
 
 impl<T: Scalar> Model<T> {
@@ -251,6 +198,12 @@ impl<T: Scalar> Model<T> {
             rewards: layout.transition_rewards.get(slot),
             zeros: layout.listed_zeros.get(slot),
         }
+    }
+
+    /// The same model, with no spare capacity.
+    fn shrunk(mut self) -> Self {
+        self.layout.shrink_to_fit();
+        self
     }
 
     pub(crate) fn zero(&self) -> &T {

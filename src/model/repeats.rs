@@ -1,9 +1,9 @@
 //! Adding up a row's repeated transitions, and averaging its rewards. Both are exact until one
 //! rounding at the end.
 
-use super::convert::round;
 use super::draft::{Draft, total};
-use super::rounding::Slip;
+use super::intake::Rewards;
+use super::rounding::{Slip, round};
 use crate::error::{Fault, shown};
 use crate::limits;
 use crate::scalar::{Arithmetic, Rational, Scalar};
@@ -26,7 +26,7 @@ pub(super) fn agree<T: Scalar>(rewards: &[(u32, T)]) -> bool {
 }
 
 /// The mean of some rewards under weights that are not negative, or plain if all those are zero.
-pub(super) fn mean<S: Scalar, T: Scalar>(
+fn mean<S: Scalar, T: Scalar>(
     rewards: &[(u32, S)],
     weights: &[S],
     precision: T::Precision,
@@ -48,9 +48,38 @@ pub(super) fn mean<S: Scalar, T: Scalar>(
 }
 
 impl<T: Scalar> Draft<T> {
+    /// Checks a row as it was given and puts it in order. If it has a reward for each entry, it
+    /// gives those up, rounded to the scalar `U`.
+    #[inline]
+    pub(super) fn sort_out<U: Scalar>(
+        &mut self,
+        zero: &T,
+        precision: U::Precision,
+    ) -> Result<Option<Rewards<U>>, Fault> {
+        self.check(zero)?;
+        self.sort_out_checked(zero, precision)
+    }
+
+    #[inline]
+    pub(super) fn sort_out_checked<U: Scalar>(
+        &mut self,
+        zero: &T,
+        precision: U::Precision,
+    ) -> Result<Option<Rewards<U>>, Fault> {
+        if self.rewards.is_empty() {
+            return self.merge_repeats(zero, &mut Slip::default()).map(|()| None);
+        }
+        let (mut mean_slip, mut by_next_slip) = (Slip::default(), Slip::default());
+        let mean = mean(&self.rewards, &self.entries.probability, precision, &mut mean_slip)?;
+        self.merge_repeats(zero, &mut by_next_slip)?;
+        let rewards = Rewards { mean, mean_slip, by_next: Vec::new(), by_next_slip };
+        let all_given_alike = agree(&self.rewards) && by_next_slip.absolute.is_zero();
+        rewards.with_listed(if all_given_alike { &[] } else { &self.rewards }).map(Some)
+    }
+
     /// Puts checked entries in state order. Those of one state become one, with the sums of their
     /// probabilities and bounds, and the mean of their rewards.
-    pub(super) fn merge_repeats(&mut self, zero: &T) -> Result<(), Fault> {
+    fn merge_repeats(&mut self, zero: &T, reward_slip: &mut Slip) -> Result<(), Fault> {
         if self.entries.next.is_sorted_by(|a, b| a < b) {
             return Ok(());
         }
@@ -77,7 +106,7 @@ impl<T: Scalar> Draft<T> {
             }
             if !rewards.is_empty() {
                 let rewards = pick(&rewards, repeats);
-                let reward = mean(&rewards, &weights, zero.precision(), &mut self.reward_slip)?;
+                let reward = mean(&rewards, &weights, zero.precision(), reward_slip)?;
                 self.rewards.push((next, reward));
             }
         }

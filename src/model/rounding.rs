@@ -1,6 +1,7 @@
 //! How far a model's stored numbers are from the ones that the user gave.
 
-use crate::scalar::{Format, Magnitude, Scalar};
+use crate::error::{Fault, shown};
+use crate::scalar::{Arithmetic, Format, Magnitude, Scalar};
 
 /// The largest errors in one kind of number.
 #[derive(Clone, Copy, Debug, Default)]
@@ -20,6 +21,7 @@ impl Slip {
     }
 
     /// The errors of two kinds of number together.
+    #[inline]
     pub(crate) fn max(self, other: Self) -> Self {
         Self {
             absolute: self.absolute.max(other.absolute),
@@ -34,6 +36,19 @@ impl Slip {
             relative: self.relative + earlier.relative + self.relative * earlier.relative,
         }
     }
+}
+
+/// Rounds a number to another type and records the error.
+pub(super) fn round<S: Scalar, T: Scalar>(
+    what: &str,
+    value: &S,
+    precision: T::Precision,
+    slip: &mut Slip,
+) -> Result<T, Fault> {
+    let overflow = || Fault::value(what, shown(value), "within the range of the scalar type");
+    let (rounded, error) = value.round_to::<T>(precision).ok_or_else(overflow)?;
+    slip.record(&rounded, error);
+    Ok(rounded)
 }
 
 /// How finely probabilities were rounded: each is off by at most `relative` times itself, plus
@@ -58,6 +73,9 @@ pub(crate) struct Rounding {
     pub(crate) reward: Slip,
     pub(crate) transition_reward: Slip,
     pub(crate) radius: Slip,
+    /// The relative error of radii past [`limits::RADIUS`](crate::limits::RADIUS), which `radius`
+    /// leaves out. It is infinite if one of them could not be stored.
+    pub(crate) large_radius: Magnitude,
     pub(crate) grain: Grain,
     /// The L1 distance from a stored row, and its bounds, to the true ones.
     pub(crate) row: Magnitude,
@@ -76,12 +94,28 @@ impl Rounding {
         self.support_lost || !self.radius.relative.is_finite()
     }
 
+    /// Takes in the errors of one more pair.
+    #[inline]
+    pub(super) fn include(&mut self, pair: &Self) {
+        self.reward = self.reward.max(pair.reward);
+        self.transition_reward = self.transition_reward.max(pair.transition_reward);
+        self.radius = self.radius.max(pair.radius);
+        self.large_radius = self.large_radius.max(pair.large_radius);
+        self.row = self.row.max(pair.row);
+        self.defect = self.defect.max(pair.defect);
+        self.support_lost |= pair.support_lost;
+        if pair.rows_rounded {
+            (self.rows_rounded, self.grain) = (true, pair.grain);
+        }
+    }
+
     /// These errors, from converting a model, on top of those that it had already.
     pub(super) fn after(self, earlier: Self) -> Self {
         Self {
             reward: self.reward.after(earlier.reward),
             transition_reward: self.transition_reward.after(earlier.transition_reward),
             radius: self.radius.after(earlier.radius),
+            large_radius: self.large_radius + earlier.large_radius,
             grain: Grain {
                 relative: self.grain.relative + earlier.grain.relative,
                 absolute: self.grain.absolute + earlier.grain.absolute,

@@ -5,7 +5,7 @@
 //! A state left with no outflow is the root of a recurrent class, which finds the classes too.
 
 use crate::scalar::{Arithmetic, Format, Magnitude, Scalar};
-use crate::solve::ending::Ending;
+use crate::solve::Ending;
 use crate::sweep::cost;
 
 /// What the linear solves of one call may still spend.
@@ -229,7 +229,7 @@ fn add_product<T: Scalar>(sum: &mut T, a: &T, b: &T, term: &mut T) {
     if std::mem::needs_drop::<T>() {
         term.clone_from(a);
         *term *= b;
-        *sum += term;
+        *sum += &*term;
         sum.simplify();
     } else {
         *sum += &a.times(b);

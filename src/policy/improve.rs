@@ -7,14 +7,20 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 
 use super::chain::{Allowance, Chain, Row};
 use crate::limits;
-use crate::model::{Model, Pair};
+use crate::model::{Model, Pair, Set};
 use crate::scalar::{Arithmetic, Format, Magnitude, Scalar};
-use crate::sets::{ConfidenceSet, Ranking, Set};
-use crate::solve::ending::Ending;
-use crate::solve::guard::Errors;
-use crate::solve::settings::DEFAULT_MAX_BITS;
+use crate::sets::{ConfidenceSet, Ranking};
+use crate::solve::DEFAULT_MAX_BITS;
+use crate::solve::Ending;
 use crate::solve::{Settings, Solver};
-use crate::sweep::{Rule, Sweep};
+use crate::sweep::{Operator, Sweep};
+
+/// How many times their likely size the rounding errors are taken to be. The tolerances that
+/// use it only steer the search.
+const ROOM: f64 = 4.0;
+
+/// The first guess takes up to this many sweeps for each state.
+const GUESS_SWEEPS: u64 = 4;
 
 /// When to give up.
 #[derive(Clone, Copy, Debug)]
@@ -65,7 +71,7 @@ pub(super) fn optimise<T: Scalar>(model: &Model<T>, mut budget: Budget) -> Optim
         policy: Policy { rewards: flat, rows: vec![Vec::new(); states] },
         settling_time: Magnitude::ZERO,
     };
-    let (mut sweep, mut seen) = (Sweep::new(model, Rule::OPTIMISTIC), HashSet::new());
+    let (mut sweep, mut seen) = (Sweep::new(model, Operator::specification()), HashSet::new());
     while result.policy.improve(model, &mut sweep, &result.gain, &result.bias) {
         // Exact arithmetic cannot revisit a policy. Rounding can, and then nothing is left to gain.
         if model.format() != Format::Exact && !seen.insert(result.policy.fingerprint()) {
@@ -113,10 +119,10 @@ impl<T: Scalar> Optimised<T> {
     /// equation counts once for each step until the chain settles, and the residuals of the other
     /// rows are below the noise that the last improvement ignored.
     pub(super) fn gain_error(&self, model: &Model<T>) -> Magnitude {
-        let mut sweep = Sweep::new(model, Rule::OPTIMISTIC);
+        let mut sweep = Sweep::new(model, Operator::specification());
         sweep.load(&self.bias);
         sweep.apply(model);
-        let rounding = Errors::of(model, &sweep, Magnitude::ZERO).total();
+        let rounding = sweep.error(model).total();
         let largest = |residuals: &mut dyn Iterator<Item = T>| {
             residuals.map(|residual| Magnitude::of(&residual)).fold(Magnitude::ZERO, Magnitude::max)
         };
@@ -151,7 +157,7 @@ impl<T: Scalar> Optimised<T> {
 
 /// A bias whose greedy policy is optimal or nearly so, which spares most of the linear solves.
 fn first_guess<T: Scalar>(model: &Model<T>) -> Option<Vec<T>> {
-    if !model.format().at_most(53) {
+    if !model.format().at_most(f64::MANTISSA_DIGITS) {
         let bias = optimise(&model.convert::<f64>().ok()?, Budget::DEFAULT).bias;
         return Some(bias.iter().map(|&h| T::from_f64(h, model.precision())).collect());
     }
@@ -162,14 +168,14 @@ fn first_guess<T: Scalar>(model: &Model<T>) -> Option<Vec<T>> {
     settings.options.settle_derivatives = false;
     let mut solver = Solver::new(&settings);
     let mut run = solver.start(model).ok()?;
-    while run.step().is_none() && run.iterations() < 4 * model.state_count() as u64 {}
+    while run.step().is_none() && run.iterations() < GUESS_SWEEPS * model.state_count() as u64 {}
     Some(run.bias().to_vec())
 }
 
 /// What rounding may do to a sum of `terms` numbers of this size, with room to spare.
 fn noise<T: Scalar>(model: &Model<T>, terms: usize, size: Magnitude) -> T {
     let per_unit =
-        model.format().roundoff() * (4.0 * (terms as f64).sqrt() + 4.0) + model.rounding.defect;
+        model.format().roundoff() * (ROOM * (terms as f64).sqrt() + ROOM) + model.rounding.defect;
     (per_unit * size).to_scalar(model.precision()).unwrap_or_else(|| model.zero().clone())
 }
 
@@ -185,7 +191,7 @@ fn gain_noise<T: Scalar>(model: &Model<T>, gain: &[T]) -> T {
     // The rewards are shifted to be negative, so those that make up a gain average its size.
     let (reward, shift) = (model.rounding.reward, Magnitude::of(&model.summary.greatest_reward));
     let from_input = reward.absolute.min(reward.relative * (shift + size)) * 2.0
-        + model.rounding.row * size * 4.0;
+        + model.rounding.row * size * ROOM;
     let from_input =
         from_input.to_scalar(model.precision()).unwrap_or_else(|| model.zero().clone());
     noise(model, 4 * model.state_count(), size).plus(&from_input)

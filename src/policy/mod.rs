@@ -15,10 +15,7 @@ use crate::error::{Error, Outcome, Result, check_limit, check_shape, shown};
 use crate::model::{Meaning, Model, Pair};
 use crate::scalar::{Arithmetic, Magnitude, Scalar};
 use crate::sets::{ConfidenceSet, Ranking};
-use crate::solve::ending::{Ending, linear_limit};
-use crate::solve::guard::Errors;
-use crate::solve::solution::{converged, unknown_action};
-use crate::solve::{Settings, Solution, SolveError, Solver};
+use crate::solve::{Ending, Settings, Solution, SolveError, Solver, linear_limit, unknown_action};
 use crate::sweep::Sweep;
 
 fn check_size<T: Scalar>(model: &Model<T>) -> Result<()> {
@@ -48,9 +45,9 @@ pub fn policy_iteration<T: Scalar, S: ConfidenceSet>(
     model: &Model<T>,
     settings: &Settings<S>,
 ) -> Result<Solution<T>, SolveError<T>> {
-    settings.options.terms(model, &settings.set_for(model))?;
+    settings.pose(model)?;
     let mut plain = settings.clone();
-    (plain.options.aperiodicity, plain.options.settle_derivatives) = (None, false);
+    (plain.options.goal.aperiodicity, plain.options.settle_derivatives) = (None, false);
     plain.require_specification("policy iteration", model)?;
     check_size(model)?;
 
@@ -68,17 +65,14 @@ pub fn policy_iteration<T: Scalar, S: ConfidenceSet>(
         let gains = states.map(|state| shown(&gain[state].plus(&model.summary.greatest_reward)));
         return Err(Error::UnequalGains { states, gains }.into());
     }
-    let mut solution = Solution { iterations: evaluations, ..run.stop().clone() };
-    let ending = match (ending, solution.outcome) {
-        (Ending::Converged, Outcome::Converged) | (_, Outcome::UnequalGains) => {
-            return converged(solution);
-        }
-        (Ending::Converged, _) => Ending::Rounding,
-        _ => ending,
-    };
-    solution.outcome = ending.outcome();
-    solution.explanation = Some(ending.explain(model.first_state(), false));
-    converged(solution)
+    let mut solution = run.stop().clone();
+    solution.iterations = evaluations;
+    match (ending, solution.outcome()) {
+        (Ending::Converged, Outcome::Converged) | (_, Outcome::UnequalGains) => {}
+        (Ending::Converged, _) => solution.end(Ending::Rounding, model, false),
+        _ => solution.end(ending, model, false),
+    }
+    solution.converged()
 }
 
 /// A state of high gain and one of low gain, if rounding is not what parts them: no action leaves
@@ -86,7 +80,7 @@ pub fn policy_iteration<T: Scalar, S: ConfidenceSet>(
 fn separated<T: Scalar>(model: &Model<T>, sweep: &Sweep<T>, gain: &[T]) -> Option<[usize; 2]> {
     let order = Ranking::new(gain, &[]);
     let (high, low) = (order.top(), order.ascending()[0]);
-    let error = Errors::of(model, sweep, Magnitude::ZERO).total() * 2.0;
+    let error = sweep.error(model).total() * 2.0;
     let mut poorest = (0..gain.len()).filter(|&state| gain[state] == gain[low]);
     let trapped = poorest.all(|state| {
         let lead = gain[high].minus(&sweep.best()[state].minus(&sweep.bias()[state]));

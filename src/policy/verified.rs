@@ -4,8 +4,8 @@ use super::improve::{Budget, Optimised, optimise};
 use crate::error::{Error, Outcome, Result};
 use crate::model::Model;
 use crate::scalar::{Arithmetic, Magnitude, Scalar, Wide};
-use crate::solve::ending::Ending;
-use crate::sweep::{Rule, Sweep};
+use crate::solve::Ending;
+use crate::sweep::{Operator, Sweep};
 
 /// The widths that are tried after the model's own and `f64`, as far as they are wider.
 const WIDER: [u32; 4] = [192, 768, 3072, 12_288];
@@ -74,7 +74,7 @@ fn attempt_in<T: Scalar, W: Scalar>(
 
     // Either the rounding of the rows is small beside the bias, or each probability's is small
     // beside itself. A chain's gains and times are ratios of products of up to S probabilities.
-    let moved = Sweep::new(model, Rule::OPTIMISTIC).roundoff.input * answer.sensitivity();
+    let moved = Sweep::new(model, Operator::specification()).roundoff.input * answer.sensitivity();
     let one_gain = answer.gain.iter().all(|gain| *gain == answer.gain[0]);
     let small = moved <= tolerance && (one_gain || !model.rounding.lost_a_way());
     let small_entrywise = || {

@@ -1,12 +1,18 @@
 //! Floats of any width in pure Rust.
 
 use std::cmp::Ordering;
-use std::ops::{AddAssign, DivAssign, MulAssign, Neg, SubAssign};
+use std::fmt;
+use std::ops::{AddAssign, DivAssign, MulAssign, Neg, RemAssign, SubAssign};
 
+use super::operators::number_traits;
 use super::{Format, Rational, Scalar};
 
 /// A binary float whose significant bits are chosen at run time, with no C library: each operation
 /// is exact and then rounded. It gives MPFR's bits at a fraction of its speed, and has no logarithm.
+///
+/// A result has the precision of its left operand. The numbers that num-traits makes, such as
+/// `zero()`, are exact and have a precision of 0, and take the other operand's. A model refuses
+/// them: use [`zero_at`](Scalar::zero_at) and [`from_f64`](Self::from_f64) for its entries.
 ///
 /// ```
 /// use evi::{Emulated, Scalar};
@@ -19,6 +25,9 @@ pub struct Emulated {
     value: Rational,
     bits: u32,
 }
+
+/// The precision of a number that has none yet.
+const UNSET: u32 = 0;
 
 impl Scalar for Emulated {
     type Precision = u32;
@@ -33,7 +42,8 @@ impl Scalar for Emulated {
 
     fn from_rational(value: &Rational, bits: u32) -> Self {
         // There is no infinity: past any size that input may have, numbers stay unrounded.
-        Self { value: Self::format(bits).round(value).unwrap_or_else(|| value.clone()), bits }
+        let rounded = (bits != UNSET).then(|| Self::format(bits).round(value)).flatten();
+        Self { value: rounded.unwrap_or_else(|| value.clone()), bits }
     }
 
     fn to_rational(&self) -> Option<Rational> {
@@ -54,7 +64,8 @@ macro_rules! rounded {
         impl $operator<&Self> for Emulated {
             fn $method(&mut self, other: &Self) {
                 self.value.$method(&other.value);
-                *self = Self::from_rational(&self.value, self.bits);
+                let bits = if self.bits == UNSET { other.bits } else { self.bits };
+                *self = Self::from_rational(&self.value, bits);
             }
         }
     )*};
@@ -64,8 +75,17 @@ rounded!(
     AddAssign::add_assign,
     SubAssign::sub_assign,
     MulAssign::mul_assign,
-    DivAssign::div_assign
+    DivAssign::div_assign,
+    RemAssign::rem_assign
 );
+
+number_traits!([] Emulated, UNSET, Self::from_f64(f64::EPSILON, UNSET));
+
+impl fmt::Display for Emulated {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(&if self.bits == UNSET { self.value.to_string() } else { self.to_text() })
+    }
+}
 
 impl Neg for Emulated {
     type Output = Self;

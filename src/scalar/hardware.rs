@@ -2,7 +2,7 @@
 
 use half::{bf16, f16};
 
-use super::{Format, Rational, Scalar};
+use super::{Format, Rational, Scalar, Vectors};
 
 fn exact_value(value: f64) -> Option<Rational> {
     let (significand, exponent, sign) = num_traits::float::FloatCore::integer_decode(value);
@@ -25,9 +25,10 @@ fn to_odd_f32(value: f64) -> f32 {
 }
 
 macro_rules! hardware_scalar {
-    ($type:ty, $format:expr, $narrow:expr) => {
+    ($type:ty, $format:expr, $vectors:ident, $narrow:expr) => {
         impl Scalar for $type {
             type Precision = ();
+            const VECTORS: Vectors = Vectors::$vectors;
 
             #[inline]
             fn precision(&self) {}
@@ -76,7 +77,7 @@ macro_rules! hardware_scalar {
     };
 }
 
-hardware_scalar!(f64, Format::ieee(53, 1023), std::convert::identity);
-hardware_scalar!(f32, Format::ieee(24, 127), |x| x as f32);
-hardware_scalar!(f16, Format::ieee(11, 15), |x| f16::from_f32(to_odd_f32(x)));
-hardware_scalar!(bf16, Format::ieee(8, 127), |x| bf16::from_f32(to_odd_f32(x)));
+hardware_scalar!(f64, Format::ieee(53, 1023), Compiled, std::convert::identity);
+hardware_scalar!(f32, Format::ieee(24, 127), Compiled, |x| x as f32);
+hardware_scalar!(f16, Format::ieee(11, 15), None, |x| f16::from_f32(to_odd_f32(x)));
+hardware_scalar!(bf16, Format::ieee(8, 127), None, |x| bf16::from_f32(to_odd_f32(x)));

@@ -20,6 +20,12 @@ const ORDINARY: i64 = 400;
 /// Outweighs the rounding of one `f64` operation and of the multiplication by it.
 const UP: f64 = 1.0 + 2.0 * f64::EPSILON;
 
+/// Outweighs the rounding of up to 10^9 operations in `f64`, in a bound that is computed plainly.
+pub(crate) const SAFETY: f64 = 1.000_001;
+
+/// Outweighs the slack in a tight bound: a few thousand of the steps that `UP` allows for.
+const TIGHT: f64 = 1.0 + 1e-12;
+
 impl Magnitude {
     pub(crate) const ZERO: Self = Self { fraction: 0.0, exponent: 0 };
     pub(crate) const INFINITE: Self = Self { fraction: f64::INFINITY, exponent: 0 };
@@ -28,6 +34,12 @@ impl Magnitude {
     #[inline]
     pub(crate) fn new(value: f64) -> Self {
         Self::scaled(value.abs(), 0)
+    }
+
+    /// A bound on a sum of sizes that was taken in `f64`.
+    #[inline]
+    pub(crate) fn of_sum(sum: f64) -> Self {
+        Self::new(sum) * SAFETY
     }
 
     #[inline]
@@ -106,12 +118,12 @@ impl Magnitude {
     /// Whether this is below the number that `other` is a tight bound on.
     #[inline]
     pub(crate) fn is_below(self, other: Self) -> bool {
-        self * (1.0 + 1e-12) < other
+        self * TIGHT < other
     }
 
     /// The quotient by the number that `other` is a tight bound on. Zero stays zero.
     pub(crate) fn relative_to(self, other: Self) -> Self {
-        self * Self::scaled((1.0 + 1e-12) / other.fraction, -other.exponent)
+        self * Self::scaled(TIGHT / other.fraction, -other.exponent)
     }
 
     pub(crate) fn sqrt(self) -> Self {

@@ -1,24 +1,27 @@
 //! The numbers that the algorithms run on.
 
+mod adapters;
+mod arithmetic;
+mod big_rational;
 mod emulated;
 mod format;
 #[cfg(feature = "rug")]
 mod gmp;
 mod hardware;
 mod magnitude;
+mod operators;
 mod rational;
-mod real_field;
 pub(crate) mod text;
 
-use std::any::Any;
 use std::fmt::Debug;
-use std::ops::{AddAssign, DivAssign, MulAssign, Neg, SubAssign};
+use std::ops::{Add, AddAssign, Div, DivAssign, Mul, MulAssign, Neg, Sub, SubAssign};
 
+pub use adapters::{NumFloat, Simba, Unwrap};
+pub(crate) use arithmetic::Arithmetic;
 pub use emulated::Emulated;
 pub use format::Format;
-pub(crate) use magnitude::Magnitude;
+pub(crate) use magnitude::{Magnitude, SAFETY};
 pub use rational::Rational;
-pub use real_field::Simba;
 pub use text::NumberError;
 
 /// Floats of any width. The two give the same bits, and MPFR is faster.
@@ -27,11 +30,26 @@ pub(crate) type Wide = rug::Float;
 #[cfg(not(feature = "rug"))]
 pub(crate) type Wide = Emulated;
 
+/// A fraction of fewer bits than this is not worth reducing.
+pub(crate) const SHORT_FRACTION: u64 = 512;
+
+/// Which vector kernels a scalar has. Other crates cannot name this type, so theirs have none.
+#[derive(Clone, Copy, Debug)]
+pub enum Vectors {
+    /// None: the kernels take one number at a time.
+    None,
+    /// Those that are compiled into this crate, for `f64` and `f32`.
+    Compiled,
+    /// The same, compiled where they are used, if the adapter holds `f64` or `f32`.
+    Adapted,
+}
+
 /// An ordered field, exact or correctly rounded: all that the algorithms ask of a number.
 ///
-/// Arithmetic is in place and by reference, so big numbers allocate nothing in a sweep. Each
-/// operation must round to nearest in the declared [`Format`]; the gain interval and the guard
-/// against false convergence rest on that.
+/// The library's own arithmetic is in place and by reference, so big numbers allocate nothing in
+/// a sweep; [`operators!`](crate::operators) derives the other forms from that. Each operation
+/// must round to nearest in the declared [`Format`]; the gain interval and the guard against false
+/// convergence rest on that.
 ///
 /// ```
 /// use evi::{Rational, Scalar};
@@ -39,6 +57,11 @@ pub(crate) type Wide = Emulated;
 /// let third = Rational::new(1, 3).unwrap();
 /// assert_eq!(f32::from_rational(&third, ()), 1.0 / 3.0);
 /// assert_eq!(0.375_f32.to_rational(), Rational::new(3, 8));
+///
+/// fn blend<T: Scalar>(a: T, b: T, share: &T) -> T {
+///     a * share + b * (share.one_like() - share)
+/// }
+/// assert_eq!(blend(3.into(), 6.into(), &third), Rational::from(5));
 /// ```
 pub trait Scalar:
     Clone
@@ -48,13 +71,29 @@ pub trait Scalar:
     + Sync
     + 'static
     + Neg<Output = Self>
+    + Add<Output = Self>
+    + AddAssign
+    + for<'a> Add<&'a Self, Output = Self>
     + for<'a> AddAssign<&'a Self>
+    + Sub<Output = Self>
+    + SubAssign
+    + for<'a> Sub<&'a Self, Output = Self>
     + for<'a> SubAssign<&'a Self>
+    + Mul<Output = Self>
+    + MulAssign
+    + for<'a> Mul<&'a Self, Output = Self>
     + for<'a> MulAssign<&'a Self>
+    + Div<Output = Self>
+    + DivAssign
+    + for<'a> Div<&'a Self, Output = Self>
     + for<'a> DivAssign<&'a Self>
 {
     /// What must be chosen at run time to make a number: `()` for most types, bits for MPFR.
     type Precision: Copy + Debug + PartialEq + Send + Sync + 'static;
+
+    /// Whether the library has vector kernels for the type.
+    #[doc(hidden)]
+    const VECTORS: Vectors = Vectors::None;
 
     /// The precision of this number.
     fn precision(&self) -> Self::Precision;
@@ -71,6 +110,28 @@ pub trait Scalar:
     /// The nearest number, ties to even. A type with no infinity or NaN turns them into zero.
     fn from_f64(value: f64, precision: Self::Precision) -> Self {
         Self::from_rational(&value.to_rational().unwrap_or_default(), precision)
+    }
+
+    /// Zero at a precision, which is `()` for most types.
+    fn zero_at(precision: Self::Precision) -> Self {
+        Self::from_f64(0.0, precision)
+    }
+
+    /// One at a precision.
+    fn one_at(precision: Self::Precision) -> Self {
+        Self::from_f64(1.0, precision)
+    }
+
+    /// Zero at this number's precision.
+    #[must_use]
+    fn zero_like(&self) -> Self {
+        Self::zero_at(self.precision())
+    }
+
+    /// One at this number's precision.
+    #[must_use]
+    fn one_like(&self) -> Self {
+        Self::one_at(self.precision())
     }
 
     /// The nearest `f64`.
@@ -122,96 +183,3 @@ pub trait Scalar:
         text::write(self)
     }
 }
-
-/// Arithmetic that returns a new number, for code outside the sweep.
-pub(crate) trait Arithmetic: Scalar {
-    fn plus(&self, other: &Self) -> Self {
-        self.changed(|x| *x += other)
-    }
-
-    fn minus(&self, other: &Self) -> Self {
-        self.changed(|x| *x -= other)
-    }
-
-    fn times(&self, other: &Self) -> Self {
-        self.changed(|x| *x *= other)
-    }
-
-    fn over(&self, other: &Self) -> Self {
-        self.changed(|x| *x /= other)
-    }
-
-    fn changed(&self, change: impl FnOnce(&mut Self)) -> Self {
-        let mut result = self.clone();
-        change(&mut result);
-        result
-    }
-
-    /// A constant at this number's precision.
-    fn constant(&self, value: f64) -> Self {
-        Self::from_f64(value, self.precision())
-    }
-
-    fn lesser<'a>(&'a self, other: &'a Self) -> &'a Self {
-        if other < self { other } else { self }
-    }
-
-    fn greater<'a>(&'a self, other: &'a Self) -> &'a Self {
-        if other > self { other } else { self }
-    }
-
-    fn absolute(&self) -> Self {
-        self.greater(&-self.clone()).clone()
-    }
-
-    /// The exact value of a number that is known to be finite.
-    fn exact(&self) -> Rational {
-        self.to_rational().unwrap_or_default()
-    }
-
-    fn has_dual_type(&self) -> bool {
-        self.derivatives().is_some()
-    }
-
-    /// Whether every derivative is zero. Dual numbers compare by value, so only their text tells.
-    fn is_constant(&self) -> bool {
-        self.derivatives().is_none_or(|derivatives| {
-            let zero = derivatives.minus(&derivatives);
-            // Adding zero turns -0 into 0.
-            format!("{:?}", derivatives.plus(&zero)) == format!("{zero:?}")
-        })
-    }
-
-    /// This value with the derivatives of another number, which only dual types compute.
-    fn with_derivatives_of(mut self, other: impl FnOnce() -> Self) -> Self {
-        if let Some(own) = self.derivatives() {
-            self -= &own;
-            other().derivatives().inspect(|derivatives| self += derivatives);
-        }
-        self
-    }
-
-    /// The nearest number of another type and the error of that rounding; `None` on overflow.
-    fn round_to<U: Scalar>(&self, precision: U::Precision) -> Option<(U, Magnitude)> {
-        if let Some(same) = (self as &dyn Any).downcast_ref::<U>()
-            && same.precision() == precision
-        {
-            return same.is_finite().then(|| (same.clone(), Magnitude::ZERO));
-        }
-        if Self::format(self.precision()).fits_f64() && U::format(precision).fits_f64() {
-            let value = self.to_f64();
-            let rounded = U::from_f64(value, precision);
-            let error = value - rounded.to_f64();
-            return error.is_finite().then(|| (rounded, Magnitude::new(error)));
-        }
-        let exact = self.to_rational()?;
-        let rounded = U::from_rational(&exact, precision);
-        let error = match U::format(precision) {
-            Format::Exact => Magnitude::ZERO,
-            Format::Float { .. } => exact.distance(&rounded.to_rational()?),
-        };
-        Some((rounded, error))
-    }
-}
-
-impl<T: Scalar> Arithmetic for T {}

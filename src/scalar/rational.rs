@@ -2,13 +2,13 @@
 
 use std::cmp::Ordering;
 use std::fmt;
-use std::ops::{Add, AddAssign, Div, DivAssign, Mul, MulAssign, Neg, Sub, SubAssign};
+use std::hash::{Hash, Hasher};
+use std::ops::{AddAssign, DivAssign, MulAssign, Neg, RemAssign, SubAssign};
 
 use dashu_int::ops::{BitTest, Gcd, UnsignedAbs};
 use dashu_int::{IBig, Sign, UBig};
-use num_bigint::BigInt;
-use num_rational::BigRational;
 
+use super::operators::number_traits;
 use super::{Format, Magnitude, Scalar};
 
 /// An exact fraction: the library's exact scalar, and the form in which other scalars meet.
@@ -20,7 +20,7 @@ use super::{Format, Magnitude, Scalar};
 /// ```
 /// use evi::Rational;
 ///
-/// let sum = "0.1".parse::<Rational>()? + &"1/15".parse()?;
+/// let sum = "0.1".parse::<Rational>()? + "1/15".parse::<Rational>()?;
 /// assert_eq!(sum.to_string(), "1/6");
 /// assert_eq!(Some(sum), Rational::new(2, 12));
 /// # Ok::<(), evi::NumberError>(())
@@ -58,6 +58,17 @@ impl Rational {
 
     pub(super) fn denom(&self) -> &UBig {
         &self.denom
+    }
+
+    pub(super) fn in_lowest_terms(&self) -> Self {
+        let mut lowest = self.clone();
+        lowest.simplify();
+        lowest
+    }
+
+    /// The nearest integer towards zero.
+    pub(super) fn whole_part(&self) -> IBig {
+        &self.numer / &self.denom
     }
 
     /// A tight bound on the absolute value, from leading digits alone.
@@ -184,20 +195,14 @@ impl DivAssign<&Self> for Rational {
     }
 }
 
-macro_rules! by_value {
-    ($($operator:ident::$method:ident by $assign:ident),*) => {$(
-        impl $operator<&Self> for Rational {
-            type Output = Self;
-
-            fn $method(mut self, other: &Self) -> Self {
-                self.$assign(other);
-                self
-            }
-        }
-    )*};
+/// The remainder has the sign of the dividend, as it does for integers and floats.
+impl RemAssign<&Self> for Rational {
+    fn rem_assign(&mut self, other: &Self) {
+        *self -= Self::from_parts((&*self / other).whole_part(), UBig::ONE) * other;
+    }
 }
 
-by_value!(Add::add by add_assign, Sub::sub by sub_assign, Mul::mul by mul_assign, Div::div by div_assign);
+number_traits!([] Rational, (), Self::default());
 
 impl Neg for Rational {
     type Output = Self;
@@ -242,6 +247,13 @@ impl PartialEq for Rational {
 
 impl Eq for Rational {}
 
+impl Hash for Rational {
+    fn hash<H: Hasher>(&self, hasher: &mut H) {
+        let lowest = self.in_lowest_terms();
+        (lowest.numer, lowest.denom).hash(hasher);
+    }
+}
+
 impl Clone for Rational {
     fn clone(&self) -> Self {
         Self::from_parts(self.numer.clone(), self.denom.clone())
@@ -267,8 +279,7 @@ impl From<i64> for Rational {
 
 impl fmt::Display for Rational {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let mut lowest = self.clone();
-        lowest.simplify();
+        let lowest = self.in_lowest_terms();
         match lowest.denom.is_one() {
             true => f.pad(&lowest.numer.to_string()),
             false => f.pad(&format!("{}/{}", lowest.numer, lowest.denom)),
@@ -279,37 +290,5 @@ impl fmt::Display for Rational {
 impl fmt::Debug for Rational {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         fmt::Display::fmt(self, f)
-    }
-}
-
-/// `num-rational`'s fractions. [`Rational`] gives the same answers far sooner.
-impl Scalar for BigRational {
-    type Precision = ();
-
-    fn precision(&self) {}
-
-    fn format((): ()) -> Format {
-        Format::Exact
-    }
-
-    fn from_rational(value: &Rational, (): ()) -> Self {
-        let mut lowest = value.clone();
-        lowest.simplify();
-        let integer = |x: &IBig| BigInt::from_signed_bytes_le(&x.to_le_bytes());
-        Self::new_raw(integer(&lowest.numer), integer(lowest.denom.as_ibig()))
-    }
-
-    fn to_rational(&self) -> Option<Rational> {
-        let integer = |x: &BigInt| IBig::from_le_bytes(&x.to_signed_bytes_le());
-        let (sign, denom) = integer(self.denom()).into_parts();
-        self.is_finite().then(|| Rational::from_parts(sign * integer(self.numer()), denom))
-    }
-
-    fn is_finite(&self) -> bool {
-        !num_traits::Zero::is_zero(self.denom())
-    }
-
-    fn size_in_bits(&self) -> u64 {
-        self.numer().bits().max(self.denom().bits())
     }
 }

@@ -3,17 +3,18 @@
 //! Where the reward depends on the next state, nature maximises q·(v + d), with d the listed
 //! rewards less their mean. So any set can act on such rewards: it is shown v + d as the values.
 
-use super::{AnySet, Ranking, STRAY_ROW, Set, kl};
-use crate::error::Result;
+use super::{AnySet, Ranking, STRAY_ROW};
+use crate::error::Refusal;
+use crate::kernel::Direction;
 use crate::model::{Model, Pair};
-use crate::scalar::Scalar;
+use crate::scalar::{Arithmetic, Scalar};
 
 /// A set, and the values that it maximises.
-pub(crate) struct Chooser<'a, T> {
+pub(crate) struct Chooser<'a, T: Scalar> {
     set: &'a AnySet<T>,
     ranking: Ranking<'a, T>,
-    /// Whether the values are negated, as the rewards must then be.
-    pessimistic: bool,
+    /// How the values have been oriented, as the rewards must be too.
+    direction: Direction,
 }
 
 /// The memory of one thread.
@@ -42,13 +43,17 @@ impl<'a, T: Scalar> Chooser<'a, T> {
         model: &'a Model<T>,
         set: &'a AnySet<T>,
         values: &'a [T],
-        pessimistic: bool,
+        direction: Direction,
     ) -> Self {
-        Self { set, ranking: Ranking::new(values, &model.state_rank), pessimistic }
+        Self { set, ranking: Ranking::new(values, &model.state_rank), direction }
     }
 
     /// Chooses a pair's row.
-    pub(crate) fn choose(&self, pair: &Pair<'_, T>, workspace: &mut Workspace<T>) -> Result<()> {
+    pub(crate) fn choose(
+        &self,
+        pair: &Pair<'_, T>,
+        workspace: &mut Workspace<T>,
+    ) -> Result<(), Refusal> {
         self.as_seen_by(pair, workspace, |ranking, row| self.set.maximizer(pair, ranking, row))
     }
 
@@ -57,22 +62,24 @@ impl<'a, T: Scalar> Chooser<'a, T> {
         &self,
         pair: &Pair<'_, T>,
         workspace: &mut Workspace<T>,
-    ) -> Result<T> {
+    ) -> Result<T, Refusal> {
         finite(self.as_seen_by(pair, workspace, |ranking, row| {
             self.set.maximizer(pair, ranking, row).map(|()| ranking.expect(row))
         })?)
     }
 
     /// The same, without the row if the set has a better way.
-    pub(crate) fn maximum(&self, pair: &Pair<'_, T>, workspace: &mut Workspace<T>) -> Result<T> {
-        if self.set.built_in() != Some(Set::Kl) {
-            return self.expectation(pair, workspace);
-        }
-        finite(self.as_seen_by(pair, workspace, |ranking, _| {
-            let mut maximum = kl::maximum(pair, ranking);
-            maximum += &ranking.values()[ranking.top()];
-            maximum
-        }))
+    pub(crate) fn maximum(
+        &self,
+        pair: &Pair<'_, T>,
+        workspace: &mut Workspace<T>,
+    ) -> Result<T, Refusal> {
+        finite(self.as_seen_by(pair, workspace, |ranking, row| {
+            match self.set.maximum(pair, ranking) {
+                Some(maximum) => Ok(maximum),
+                None => self.set.maximizer(pair, ranking, row).map(|()| ranking.expect(row)),
+            }
+        })?)
     }
 
     fn as_seen_by<V>(
@@ -89,11 +96,7 @@ impl<'a, T: Scalar> Chooser<'a, T> {
             plain.clone_into(values);
         }
         for (next, reward) in pair.transition_rewards() {
-            let (more, less) =
-                if self.pessimistic { (pair.reward, reward) } else { (reward, pair.reward) };
-            values[next].clone_from(more);
-            values[next] -= less;
-            values[next] += &plain[next];
+            values[next] = self.direction.orient(reward.minus(pair.reward)) + &plain[next];
         }
         let result = work(&self.ranking.changed(values, pair.rewards), row);
         pair.transition_rewards().for_each(|(next, _)| values[next].clone_from(&plain[next]));
@@ -102,6 +105,6 @@ impl<'a, T: Scalar> Chooser<'a, T> {
 }
 
 /// Stops a NaN or an infinity, which would lose its comparisons unseen.
-fn finite<T: Scalar>(value: T) -> Result<T> {
+fn finite<T: Scalar>(value: T) -> Result<T, Refusal> {
     if value.is_finite() { Ok(value) } else { Err(STRAY_ROW) }
 }

@@ -1,5 +1,9 @@
-//! The maximum over one confidence set: the row that attains it.
+//! Confidence sets. Each built-in one is a folder that holds all that is known of it, and meets
+//! the same trait as a user's.
 
+mod analysis;
+mod any;
+mod built_in;
 mod chooser;
 mod interval;
 mod kl;
@@ -7,32 +11,37 @@ mod l1;
 mod ranking;
 mod single;
 
-use std::any::Any;
 use std::fmt::Debug;
-use std::sync::Arc;
 
+pub(crate) use analysis::Analysis;
+pub(crate) use any::{AnySet, STRAY_ROW};
 pub(crate) use chooser::{Chooser, Workspace};
 pub use ranking::Ranking;
+pub(crate) use single::checked_centre;
 pub use single::{Optimum, maximize_box, minimize_box, span, transfer};
 
-use crate::error::{Error, Result};
-pub(crate) use crate::model::Set;
+use crate::error::Result;
+use crate::kernel::{Compiled, Direction, Sorting, Sweeping};
 use crate::model::{Model, Pair};
 use crate::scalar::Scalar;
 
 /// A family of sets of transition rows, one round each pair's centre. Implement it to plan over a
 /// set of your own, in every scalar, direction and criterion; `examples/own_set.rs` does.
 ///
+/// Only the first two methods are needed. The defaults of the rest assume nothing of the set.
+///
 /// ```
 /// use evi::{ConfidenceSet, Set};
 ///
 /// let worst = Set::L1.minimize(&[0.25, 0.75], &0.5, &[0.0, 1.0])?;
 /// assert_eq!((worst.row.as_slice(), worst.value), (&[0.5, 0.5][..], 0.5));
+/// assert!(Set::L1.properties().exact_rows && Set::Kl.properties().needs_logarithm);
 /// # Ok::<(), evi::Error>(())
 /// ```
 pub trait ConfidenceSet: Clone + Debug + Send + Sync + 'static {
     /// Pushes onto `row`, which is empty, a distribution in the pair's set that maximises the
     /// expected value, as `(state, probability)`. To minimise, the library negates the values.
+    /// If there is no such row to be had, call [`Ranking::refuse`].
     fn maximizer<T: Scalar>(
         &self,
         pair: &Pair<'_, T>,
@@ -45,13 +54,36 @@ pub trait ConfidenceSet: Clone + Debug + Send + Sync + 'static {
     /// rounding of the centre and the radius too. The guarantees are only as good as this figure.
     fn roundoff(&self, entries: usize) -> f64;
 
+    /// What the library may assume of the set.
+    fn properties(&self) -> Properties {
+        Properties::default()
+    }
+
+    /// A share η such that every backup of this model shrinks the span of the increments by a
+    /// factor of 1 - η at least. It gives the [iteration bound](crate::iteration_bound).
+    fn contraction<T: Scalar>(&self, model: &Model<T>) -> T {
+        T::zero_at(model.precision())
+    }
+
+    /// Whether a pair's set is known to hold its centre and nothing else. Its mean reward then
+    /// stands for its rewards per transition.
+    fn is_single_row<T: Scalar>(&self, _pair: &Pair<'_, T>, _states: usize) -> bool {
+        false
+    }
+
+    /// The states to which some row of a pair's set gives mass; `None` if that may be any. It is
+    /// used to prove that the gain differs between states.
+    fn reach<T: Scalar>(&self, _pair: &Pair<'_, T>) -> Option<Vec<usize>> {
+        None
+    }
+
     /// The greatest expected value over the one set with this centre and radius, and its row.
     ///
     /// # Errors
     /// If the lengths differ, a number is not finite, the centre is no distribution, the radius is
     /// negative, or the set needs a logarithm that the scalar lacks.
     fn maximize<T: Scalar>(&self, centre: &[T], radius: &T, values: &[T]) -> Result<Optimum<T>> {
-        single::over_ball(self, centre, radius, values, false)
+        single::over_ball(self, centre, radius, values, Direction::Optimistic)
     }
 
     /// The least expected value, likewise.
@@ -59,131 +91,91 @@ pub trait ConfidenceSet: Clone + Debug + Send + Sync + 'static {
     /// # Errors
     /// As for [`maximize`](Self::maximize).
     fn minimize<T: Scalar>(&self, centre: &[T], radius: &T, values: &[T]) -> Result<Optimum<T>> {
-        single::over_ball(self, centre, radius, values, true)
+        single::over_ball(self, centre, radius, values, Direction::Pessimistic)
+    }
+
+    // The rest are written with the library's private types.
+
+    /// The greatest expected value, if the set has a better way to it than through the row.
+    #[doc(hidden)]
+    fn maximum<T: Scalar>(&self, _pair: &Pair<'_, T>, _ranking: &Ranking<'_, T>) -> Option<T> {
+        None
+    }
+
+    /// A kernel that computes many rows' maxima at once.
+    #[doc(hidden)]
+    fn kernel<T: Scalar>(&self, _model: &Model<T>) -> Option<SetKernel<T>> {
+        None
+    }
+
+    /// The error of the kernel and, if some pairs' rows are built `with_rewards`, of those too.
+    #[doc(hidden)]
+    fn analysis<T: Scalar>(&self, model: &Model<T>, with_rewards: bool) -> Analysis {
+        Analysis::declared(model, self.roundoff(model.summary.widest()), with_rewards)
+    }
+
+    /// Whether these are the L1 balls of the specification, which some methods require.
+    #[doc(hidden)]
+    fn is_specification(&self) -> bool {
+        false
     }
 }
 
-impl ConfidenceSet for Set {
-    fn maximizer<T: Scalar>(
-        &self,
-        pair: &Pair<'_, T>,
-        ranking: &Ranking<'_, T>,
-        row: &mut Vec<(usize, T)>,
-    ) {
-        match self {
-            Self::L1 => l1::transfer(pair, ranking, ranking.top(), row),
-            Self::L1Support => {
-                let top = pair.support().max_by(|&a, &b| ranking.compare(a, b));
-                l1::transfer(pair, ranking, top.unwrap_or_default(), row);
-            }
-            Self::Box => interval::fill(pair, ranking, row),
-            Self::Kl => kl::tilt(pair, ranking, row),
+/// What the library may assume of a [`ConfidenceSet`]. Start from the default, which is safe for
+/// any set, and change what you know.
+///
+/// ```
+/// let mut properties = evi::Properties::default();
+/// (properties.exact_rows, properties.radius_cap) = (true, 1.0);
+/// ```
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Properties {
+    /// In exact arithmetic, the row is exactly a maximiser. The guard can then check a doubtful
+    /// run by a backup in a wider scalar.
+    pub exact_rows: bool,
+    /// The row needs the scalar's logarithm, and is as accurate as the scalar. The guard can then
+    /// check a narrow run in `f64`.
+    pub needs_logarithm: bool,
+    /// The row depends on the values only through their order, so a study can compare rows.
+    pub follows_order: bool,
+    /// The set may change abruptly when a state joins or leaves the pair's support.
+    pub depends_on_support: bool,
+    /// The set is drawn round the centre, so it needs a model that has probabilities.
+    pub needs_centre: bool,
+    /// No larger radius makes the set larger. A set with no cap refuses a model in which a radius
+    /// is infinite or has overflowed the scalar.
+    pub radius_cap: f64,
+}
+
+impl Default for Properties {
+    fn default() -> Self {
+        Self {
+            exact_rows: false,
+            needs_logarithm: false,
+            follows_order: false,
+            depends_on_support: true,
+            needs_centre: false,
+            radius_cap: f64::INFINITY,
         }
     }
-
-    /// For sets that build on these. The library's own sweeps have sharper bounds.
-    fn roundoff(&self, entries: usize) -> f64 {
-        (entries as f64 + 8.0) * if *self == Self::Kl { 1000.0 } else { 8.0 }
-    }
 }
 
-/// A user's set for one scalar type.
-pub(crate) trait Custom<T>: Debug + Send + Sync {
-    fn row(&self, pair: &Pair<'_, T>, ranking: &Ranking<'_, T>, row: &mut Vec<(usize, T)>);
-    fn declared_roundoff(&self, entries: usize) -> f64;
-}
-
-impl<T: Scalar, S: ConfidenceSet> Custom<T> for S {
-    fn row(&self, pair: &Pair<'_, T>, ranking: &Ranking<'_, T>, row: &mut Vec<(usize, T)>) {
-        self.maximizer(pair, ranking, row);
-    }
-
-    fn declared_roundoff(&self, entries: usize) -> f64 {
-        self.roundoff(entries)
-    }
-}
-
-/// Any set, so that solvers and solutions need no type parameter for it.
+/// A set's kernel, compiled for one scalar, and the order of the states that it reads.
 #[derive(Clone, Debug)]
-pub(crate) enum AnySet<T> {
-    BuiltIn(Set),
-    Custom(Arc<dyn Custom<T>>),
+pub struct SetKernel<T: Scalar> {
+    pub(crate) sweep: Compiled<T, Sweeping>,
+    pub(crate) sorting: Sorting,
 }
 
-/// The set, if it is one of the library's.
-pub(crate) fn built_in(set: &impl ConfidenceSet) -> Option<Set> {
-    (set as &dyn Any).downcast_ref().copied()
+/// Makes a [`SetKernel`] of a type that is a [`Kernel`](crate::kernel::Kernel).
+macro_rules! set_kernel {
+    ($kernel:ty, $sorting:expr) => {{
+        use $crate::kernel::{SweepWith, Sweeping, compiled};
+        SetKernel { sweep: compiled!(SweepWith<$kernel>, Sweeping), sorting: $sorting }
+    }};
 }
-
-pub(crate) const STRAY_ROW: Error = Error::Unsupported {
-    method: "a confidence set",
-    what: "rows with unknown states or numbers that are not finite",
-};
-
-impl<T: Scalar> AnySet<T> {
-    pub(crate) fn new(set: &impl ConfidenceSet) -> Self {
-        built_in(set).map_or_else(|| Self::Custom(Arc::new(set.clone())), Self::BuiltIn)
-    }
-
-    pub(crate) fn built_in(&self) -> Option<Set> {
-        if let Self::BuiltIn(set) = self { Some(*set) } else { None }
-    }
-
-    /// Whether a pair asks more of the set than the specification's centre, radius and one
-    /// reward. None does whose set is a single row.
-    pub(crate) fn goes_beyond(&self, pair: &Pair<'_, T>, states: usize) -> bool {
-        let (rewards, zeros) = (!pair.rewards.is_empty(), !pair.zeros.is_empty());
-        let movable = pair.radius > pair.zero;
-        match self.built_in() {
-            Some(Set::L1Support) => {
-                movable && (zeros || (rewards && pair.support().nth(1).is_some()))
-            }
-            Some(Set::Box) if pair.stored.bounded() => {
-                rewards && !interval::holds_only_centre(pair, states)
-            }
-            Some(_) => rewards && movable,
-            None => rewards,
-        }
-    }
-
-    /// Whether some pair of a model [does](Self::goes_beyond).
-    pub(crate) fn any_goes_beyond(&self, model: &Model<T>) -> bool {
-        model.has_side_lists()
-            && model.all_pairs().any(|pair| self.goes_beyond(&pair, model.state_count()))
-    }
-
-    /// Checks that the scalar of `zero` can compute this set.
-    pub(crate) fn check(&self, zero: &T) -> Result<()> {
-        if self.built_in() == Some(Set::Kl) && zero.ln_1p().and(zero.exp_m1()).is_none() {
-            return Err(Error::Unsupported {
-                method: "the KL set",
-                what: "scalars without a logarithm, such as rationals",
-            });
-        }
-        Ok(())
-    }
-
-    /// Replaces `row` with the maximiser, in state order.
-    pub(crate) fn maximizer(
-        &self,
-        pair: &Pair<'_, T>,
-        ranking: &Ranking<'_, T>,
-        row: &mut Vec<(usize, T)>,
-    ) -> Result<()> {
-        row.clear();
-        match self {
-            Self::BuiltIn(set) => set.maximizer(pair, ranking, row),
-            Self::Custom(set) => {
-                set.row(pair, ranking, row);
-                if !row.iter().all(|(state, q)| *state < ranking.values().len() && q.is_finite()) {
-                    return Err(STRAY_ROW);
-                }
-                merge_masses(row);
-            }
-        }
-        Ok(())
-    }
-}
+use set_kernel;
 
 /// Sorts masses by their keys, and adds up those with equal keys.
 pub(crate) fn merge_masses<K: Copy + Ord, T: Scalar>(masses: &mut Vec<(K, T)>) {

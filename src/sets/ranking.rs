@@ -3,6 +3,7 @@
 use std::cmp::Ordering;
 use std::sync::OnceLock;
 
+use crate::error::Refusal;
 use crate::scalar::{Arithmetic, Scalar};
 
 /// A value for each state, with the model's state order to break ties.
@@ -23,6 +24,7 @@ pub struct Ranking<'a, T> {
     top: usize,
     ascending: OnceLock<Vec<usize>>,
     change: Option<Change<'a, T>>,
+    refusal: OnceLock<Refusal>,
 }
 
 /// How a ranking differs from another, whose order it can then share.
@@ -48,7 +50,14 @@ impl<T: Scalar> Change<'_, T> {
 
 impl<'a, T: Scalar> Ranking<'a, T> {
     pub(crate) fn new(values: &'a [T], places: &'a [u32]) -> Self {
-        let ranking = Self { values, places, top: 0, ascending: OnceLock::new(), change: None };
+        let ranking = Self {
+            values,
+            places,
+            top: 0,
+            ascending: OnceLock::new(),
+            change: None,
+            refusal: OnceLock::new(),
+        };
         let top = (0..values.len()).max_by(|&a, &b| ranking.compare(a, b)).unwrap_or_default();
         Self { top, ..ranking }
     }
@@ -57,8 +66,14 @@ impl<'a, T: Scalar> Ranking<'a, T> {
     pub(super) fn changed<'b>(&'b self, values: &'b [T], listed: &'b [(u32, T)]) -> Ranking<'b, T> {
         let (change, places) = (Change { base: self, listed }, self.places);
         let unlisted = (listed.len() < values.len()).then(|| change.unlisted().next()).flatten();
-        let ranking =
-            Ranking { values, places, top: 0, ascending: OnceLock::new(), change: Some(change) };
+        let ranking = Ranking {
+            values,
+            places,
+            top: 0,
+            ascending: OnceLock::new(),
+            change: Some(change),
+            refusal: OnceLock::new(),
+        };
         let candidates = listed.iter().map(|listed| listed.0 as usize).chain(unlisted);
         Ranking {
             top: candidates.max_by(|&a, &b| ranking.compare(a, b)).unwrap_or_default(),
@@ -100,6 +115,16 @@ impl<'a, T: Scalar> Ranking<'a, T> {
             states.sort_by(|&a, &b| self.compare(a, b));
             states
         })
+    }
+
+    /// Says that the set cannot give the row that was asked for. The call that asked then fails
+    /// with the message "`set` does not cover `what`".
+    pub fn refuse(&self, set: &'static str, what: &'static str) {
+        self.refusal.get_or_init(|| Refusal { method: set, what });
+    }
+
+    pub(super) fn refusal(&self) -> Result<(), Refusal> {
+        self.refusal.get().map_or(Ok(()), |refusal| Err(*refusal))
     }
 
     /// Every state, top first. For one pair's rewards, it sorts only the listed states.

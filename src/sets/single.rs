@@ -2,12 +2,13 @@
 
 use nalgebra::DVector;
 
-use super::{AnySet, ConfidenceSet, Ranking, Set};
+use super::{AnySet, ConfidenceSet, Ranking};
 use crate::error::{
     Fault, Result, check_count, check_format, check_number, check_shape, check_vector, shown,
 };
+use crate::kernel::Direction;
 use crate::limits;
-use crate::model::{Draft, RowSums, admit_radius};
+use crate::model::{Draft, Radius, RowSums, Set};
 use crate::scalar::{Arithmetic, Scalar};
 
 /// The best or worst row of one confidence set.
@@ -52,7 +53,7 @@ pub fn transfer<T: Scalar>(centre: &[T], radius: &T, values: &[T]) -> Result<Opt
 /// # Errors
 /// If the lengths differ, a number is not finite, or the bounds admit no distribution.
 pub fn maximize_box<T: Scalar>(lower: &[T], upper: &[T], values: &[T]) -> Result<Optimum<T>> {
-    over_box(lower, upper, values, false)
+    over_box(lower, upper, values, Direction::Optimistic)
 }
 
 /// The distribution between two vectors of bounds that has the least expected value.
@@ -65,7 +66,7 @@ pub fn maximize_box<T: Scalar>(lower: &[T], upper: &[T], values: &[T]) -> Result
 /// # Errors
 /// As for [`maximize_box`].
 pub fn minimize_box<T: Scalar>(lower: &[T], upper: &[T], values: &[T]) -> Result<Optimum<T>> {
-    over_box(lower, upper, values, true)
+    over_box(lower, upper, values, Direction::Pessimistic)
 }
 
 /// The greatest entry less the least.
@@ -97,34 +98,39 @@ pub(super) fn over_ball<T: Scalar>(
     centre: &[T],
     radius: &T,
     values: &[T],
-    minimize: bool,
+    direction: Direction,
 ) -> Result<Optimum<T>> {
-    let zero = span(values)?.constant(0.0);
-    let radius = admit_radius(radius.clone(), zero.precision())?;
-    let mut draft = Draft::default();
+    let (set, zero) = (AnySet::new(set), span(values)?.zero_like());
+    let radius = Radius::<T>::given(radius, zero.precision())?;
+    set.check_radius(!radius.large_error.is_finite())?;
+    optimize(&set, &checked_centre(centre, values)?, &radius.value, values, direction)
+}
+
+/// A centre with a probability for each of the values, checked and repaired as a model's would be.
+pub(crate) fn checked_centre<T: Scalar>(centre: &[T], values: &[T]) -> Result<Draft<T>> {
+    let (mut draft, zero) = (Draft::default(), span(values)?.zero_like());
     draft.set_dense(centre.iter().cloned(), values.len())?;
-    draft.admit(values.len(), &radius, &zero, RowSums::Check)?;
-    optimize(&AnySet::new(set), &draft, &radius, values, minimize)
+    draft.check(&zero)?;
+    draft.settle(&zero, Some(RowSums::Check))?;
+    Ok(draft)
 }
 
 fn over_box<T: Scalar>(
     lower: &[T],
     upper: &[T],
     values: &[T],
-    minimize: bool,
+    direction: Direction,
 ) -> Result<Optimum<T>> {
-    let zero = span(values)?.constant(0.0);
-    check_shape("lower bounds", values.len(), lower.len())?;
-    check_shape("upper bounds", values.len(), upper.len())?;
+    let (zero, states) = (span(values)?.zero_like(), values.len());
+    check_shape("lower bounds", states, lower.len())?;
+    check_shape("upper bounds", states, upper.len())?;
     // A box needs no centre, but a row has one: any will do.
     let mut draft = Draft::default();
-    draft.set_dense(
-        (0..values.len()).map(|state| zero.constant(f64::from(state == 0))),
-        values.len(),
-    )?;
+    draft.set_dense((0..states).map(|state| zero.constant(f64::from(state == 0))), states)?;
     (draft.entries.lower, draft.entries.upper) = (lower.to_vec(), upper.to_vec());
-    draft.admit(values.len(), &zero, &zero, RowSums::Check)?;
-    optimize(&AnySet::BuiltIn(Set::Box), &draft, &zero, values, minimize)
+    draft.check(&zero)?;
+    draft.check_box(states, &zero, &zero, false)?;
+    optimize(&AnySet::new(&Set::Box), &draft, &zero, values, direction)
 }
 
 fn optimize<T: Scalar>(
@@ -132,17 +138,15 @@ fn optimize<T: Scalar>(
     draft: &Draft<T>,
     radius: &T,
     values: &[T],
-    minimize: bool,
+    direction: Direction,
 ) -> Result<Optimum<T>> {
-    let zero = radius.constant(0.0);
-    set.check(&zero)?;
-    let negated: Vec<T> =
-        values.iter().filter(|_| minimize).map(|value| zero.minus(value)).collect();
-    let ranking = Ranking::new(if minimize { &negated } else { values }, &[]);
-    let mut entries = Vec::with_capacity(values.len());
+    let zero = radius.zero_like();
+    set.check_scalar(&zero)?;
+    let oriented: Vec<T> = values.iter().map(|value| direction.orient(value.clone())).collect();
+    let (ranking, mut entries) = (Ranking::new(&oriented, &[]), Vec::with_capacity(values.len()));
     set.maximizer(&draft.view(radius, &zero), &ranking, &mut entries)?;
-    let value =
-        if minimize { zero.minus(&ranking.expect(&entries)) } else { ranking.expect(&entries) };
+    // Adding zero turns -0 into 0.
+    let value = direction.orient(ranking.expect(&entries)) + &zero;
     check_number("the expected value", &value, zero.precision())?;
     let mut row = vec![zero; values.len()];
     entries.into_iter().for_each(|(state, mass)| row[state] = mass);

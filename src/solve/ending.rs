@@ -1,12 +1,12 @@
 //! How a run ended, and what to do about it.
 
 use super::probe::Gap;
-use crate::error::Outcome;
+use crate::error::{Doubt, Error, Outcome, Refusal};
+use crate::kernel::Direction;
 use crate::limits;
 use crate::model::Model;
 use crate::scalar::Scalar;
-use crate::sets::Set;
-use crate::sweep::Rule;
+use crate::sweep::Operator;
 
 /// An [`Outcome`] with its cause.
 #[derive(Clone, Copy, Debug)]
@@ -23,23 +23,31 @@ pub(crate) enum Ending {
     Unsettled,
     Overflow,
     Stopped,
+    SetFailed(Refusal),
+    /// The certified solver has run out of budget.
+    Undecided(Doubt),
 }
 
 impl Ending {
+    pub(crate) fn is_converged(self) -> bool {
+        matches!(self, Self::Converged)
+    }
+
     pub(crate) fn outcome(self) -> Outcome {
         match self {
             Self::Converged => Outcome::Converged,
-            Self::Rounding | Self::Outgrown(_) => Outcome::PrecisionLimit,
+            Self::Rounding | Self::Outgrown(_) | Self::Undecided(_) => Outcome::PrecisionLimit,
             Self::Cycle => Outcome::Cycle,
             Self::UnequalGains(_) => Outcome::UnequalGains,
             Self::Capped | Self::Unsettled => Outcome::IterationLimit,
             Self::Overflow => Outcome::Overflow,
             Self::Stopped => Outcome::Stopped,
+            Self::SetFailed(_) => Outcome::SetFailed,
         }
     }
 
     /// The cause, and the remedies that exist for it. States have the numbers of the model's file.
-    pub(crate) fn explain(self, first_state: usize, policy_iteration_helps: bool) -> String {
+    pub(super) fn explain(self, first_state: usize, policy_iteration_helps: bool) -> String {
         let outcome = self.outcome();
         let faster = if policy_iteration_helps { ", or use policy iteration" } else { "" };
         match self {
@@ -59,6 +67,8 @@ impl Ending {
                 brief(at_most.gain, at_least.gain - at_most.gain, f64::ceil),
                 at_most.state + first_state,
             ),
+            Self::SetFailed(refusal) => Error::from(refusal).to_string(),
+            Self::Undecided(doubt) => Error::Undecided(doubt).counted_from(first_state).to_string(),
             Self::Capped => format!("{outcome}; raise it with `max_iterations`{faster}"),
             Self::Unsettled => {
                 "the derivatives do not settle, because the policy's chain has several \
@@ -72,24 +82,32 @@ impl Ending {
 
 /// A bound, rounded outwards to a thousandth of the gap or finer.
 fn brief(bound: f64, gap: f64, outwards: fn(f64) -> f64) -> String {
-    let decimals = (3.0 - libm::log10(gap).floor()).max(0.0);
+    const DIGITS_OF_GAP: f64 = 3.0;
+    /// Beyond this many digits, plain decimals are no shorter than the number itself.
+    const MOST_DIGITS: f64 = 12.0;
+    let decimals = (DIGITS_OF_GAP - libm::log10(gap).floor()).max(0.0);
     let scale = libm::exp10(decimals);
-    match decimals <= 12.0 && bound.abs() * scale < 1e15 {
+    match decimals <= MOST_DIGITS && bound.abs() * scale < libm::exp10(MOST_DIGITS) {
         true => format!("{:.*}", decimals as usize, outwards(bound * scale) / scale + 0.0),
         false => format!("{bound:e}"),
     }
 }
 
-/// Whether policy iteration takes this problem.
-pub(super) fn suits_policy_iteration<T: Scalar>(model: &Model<T>, rule: &Rule<T>) -> bool {
-    rule.set.built_in() == Some(Set::L1)
-        && !rule.pessimistic
-        && rule.discount.is_none()
-        && !rule.set.any_goes_beyond(model)
+/// Whether policy iteration takes this problem, if it is one of the average reward.
+pub(super) fn suits_policy_iteration<T: Scalar>(model: &Model<T>, operator: &Operator<T>) -> bool {
+    operator.set.is_specification()
+        && operator.direction == Direction::Optimistic
+        && !operator.set.any_goes_beyond(model)
         && model.state_count() <= linear_limit(model)
 }
 
 /// The most states in a linear solve.
 pub(crate) fn linear_limit<T: Scalar>(model: &Model<T>) -> usize {
-    if model.format().at_most(256) { limits::LINEAR_STATES } else { limits::COSTLY_LINEAR_STATES }
+    /// Wider numbers than this take too much time and memory for a large square matrix.
+    const CHEAP_BITS: u32 = 256;
+    if model.format().at_most(CHEAP_BITS) {
+        limits::LINEAR_STATES
+    } else {
+        limits::COSTLY_LINEAR_STATES
+    }
 }

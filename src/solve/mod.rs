@@ -1,18 +1,26 @@
-//! Value iteration: settings, stopping, the guard against false convergence, and solutions.
+//! The driver of value iteration, its settings and its results.
 
+mod bound;
+mod cap;
+mod compare;
 mod derivatives;
-pub(crate) mod ending;
-pub(crate) mod guard;
+mod diagnosis;
+mod ending;
+mod error;
 mod iteration;
-mod offset;
 mod probe;
-pub(crate) mod settings;
-pub(crate) mod solution;
+mod rows;
+mod settings;
+mod solution;
 mod solver;
-pub(crate) mod terms;
 mod watch;
 
+pub use bound::iteration_bound;
+pub use compare::Numbers;
+pub(crate) use ending::{Ending, linear_limit};
+pub use error::SolveError;
+pub(crate) use rows::{chosen_rows, unknown_action};
+pub(crate) use settings::DEFAULT_MAX_BITS;
 pub use settings::Settings;
-pub use solution::{Solution, SolveError};
+pub use solution::Solution;
 pub use solver::{Backup, Run, Solver, backup, solve};
-pub use terms::iteration_bound;

@@ -1,15 +1,25 @@
 //! Finding out why a run for the average reward does not converge, from a side run in `f64`.
 //! That serves narrow types, whose own iterates prove little, and exact ones, which never repeat.
 
-use super::guard::Errors;
+use super::diagnosis::NOISE;
 use super::watch::{Symptom, Watch};
+use crate::kernel::Direction;
 use crate::model::{Graph, Model, Pair};
 use crate::scalar::{Magnitude, Scalar};
-use crate::sets::{AnySet, Chooser, Ranking, Set, Workspace};
-use crate::sweep::{Rule, Sweep};
+use crate::sets::{Chooser, Ranking, Workspace};
+use crate::sweep::{Operator, Sweep};
 
 /// Rows that were rounded by more than this may hide a small leak where a budget empties an entry.
 const FINE_ROWS: f64 = 1e-12;
+
+/// The aperiodicity weight that settles a cycle soonest.
+const DAMPING: f64 = 0.5;
+
+/// A proof costs many sweeps, so one is tried only after the sweeps have doubled this many times.
+const DOUBLINGS_PER_PROOF: u32 = 4;
+
+/// Adding the lift and the greatest reward to an increment, and widening that.
+const LEVEL_ROUNDINGS: f64 = 4.0;
 
 /// A state, and a bound on its optimal gain.
 #[derive(Clone, Copy, Debug)]
@@ -27,25 +37,21 @@ pub(crate) struct Gap {
 
 pub(super) struct Probe {
     model: Model<f64>,
-    set: Set,
-    pessimistic: bool,
+    operator: Operator<f64>,
     epsilon: Magnitude,
 }
 
 impl Probe {
-    /// `None` for a user's set, whose rows are not known, and if `f64` cannot hold the model.
+    /// `None` for a set that cannot be rechecked, and if `f64` cannot hold the model.
     pub(super) fn new<T: Scalar>(
         model: &Model<T>,
-        rule: &Rule<T>,
+        operator: &Operator<T>,
         epsilon: Magnitude,
     ) -> Option<Self> {
-        let (set, model) = (rule.set.built_in()?, model.convert::<f64>().ok()?);
-        (!model.rounding.lost_a_way()).then_some(Self {
-            model,
-            set,
-            pessimistic: rule.pessimistic,
-            epsilon,
-        })
+        operator.set.can_be_rechecked().then_some(())?;
+        let (model, operator) =
+            (model.convert::<f64>().ok()?, operator.with_set(operator.set.in_f64()));
+        (!model.rounding.lost_a_way()).then_some(Self { model, operator, epsilon })
     }
 
     /// Does up to `sweeps` sweeps, until `look` finds something in one.
@@ -55,13 +61,7 @@ impl Probe {
         sweeps: u64,
         mut look: impl FnMut(u64, &Sweep<f64>) -> Option<V>,
     ) -> Option<V> {
-        let rule = Rule {
-            set: AnySet::BuiltIn(self.set),
-            pessimistic: self.pessimistic,
-            discount: None,
-            weight,
-        };
-        let mut sweep = Sweep::new(&self.model, rule);
+        let mut sweep = Sweep::new(&self.model, Operator { weight, ..self.operator.clone() });
         for count in 1..=sweeps {
             sweep.fits().then_some(())?;
             sweep.apply(&self.model);
@@ -78,14 +78,11 @@ impl Probe {
 
     /// Whether the iterates come to repeat, with a span that rounding does not explain.
     pub(super) fn cycles(&self, sweeps: u64) -> bool {
-        let mut watch = Watch::new(&0.0);
-        watch.reset(self.model.state_count(), &0.0);
+        let mut watch = Watch::new(self.model.state_count(), &0.0, None);
         let real = self.run(None, sweeps, |count, sweep| {
             let span = sweep.extremes().high - sweep.extremes().low;
             let repeats = watch.observe(count, &span, sweep.bias()) == Some(Symptom::Repeats);
-            repeats.then(|| {
-                Errors::of(&self.model, sweep, Magnitude::ZERO).total() * 4.0 < Magnitude::new(span)
-            })
+            repeats.then(|| sweep.error(&self.model).total() * NOISE < Magnitude::new(span))
         });
         real == Some(true)
     }
@@ -93,9 +90,9 @@ impl Probe {
     /// Looks for two gains that are epsilon apart. The aperiodicity transform lets the increments
     /// of a periodic model settle.
     pub(super) fn gap(&self, sweeps: u64) -> Option<Gap> {
-        self.run(Some(0.5), sweeps, |count, sweep| {
-            // Every fourth power of two, since a proof costs many sweeps.
-            let due = count == sweeps || (count.is_power_of_two() && count.ilog2() % 4 == 0);
+        self.run(Some(DAMPING), sweeps, |count, sweep| {
+            let due = count == sweeps
+                || (count.is_power_of_two() && count.ilog2().is_multiple_of(DOUBLINGS_PER_PROOF));
             due.then(|| self.gap_at(sweep)).flatten()
         })
     }
@@ -108,23 +105,26 @@ impl Probe {
         let increments: Vec<f64> =
             sweep.best().iter().zip(sweep.bias()).map(|(new, old)| new - old + level).collect();
         let ranking = Ranking::new(&increments, &[]);
-        let chooser = Chooser::new(model, &sweep.rule.set, sweep.maximised(), self.pessimistic);
+        let (objective, direction) =
+            (self.operator.objective(sweep.bias()), self.operator.direction);
+        let chooser = Chooser::new(model, &self.operator.set, &objective, direction);
+        let chosen_if = |side: Direction| (direction == side).then_some(&chooser);
 
         let greedy = (0..states).map(|state| model.chosen(state, sweep.winner(model, state)));
         let rich = self.last_reached(
             greedy,
-            (!self.pessimistic).then_some(&chooser),
+            chosen_if(Direction::Optimistic),
             ranking.ascending().iter(),
         )?;
         let poor = self.last_reached(
             model.all_pairs(),
-            self.pessimistic.then_some(&chooser),
+            chosen_if(Direction::Pessimistic),
             ranking.ascending().iter().rev(),
         )?;
 
         let size = increments[rich].abs().max(increments[poor].abs()).max(level.abs());
-        let error = (Errors::of(model, sweep, Magnitude::ZERO).total()
-            + Magnitude::new(4.0 * size * f64::EPSILON))
+        let error = (sweep.error(model).total()
+            + Magnitude::new(LEVEL_ROUNDINGS * size * f64::EPSILON))
         .to_f64();
         let at_least = GainBound { state: rich, gain: increments[rich] - error };
         let at_most = GainBound { state: poor, gain: increments[poor] + error };
@@ -151,14 +151,14 @@ impl Probe {
                 chooser.choose(&pair, &mut workspace).ok()?;
                 workspace.row.iter().for_each(|entry| link(entry.0));
                 pair.transitions().filter(|_| coarse).for_each(|(next, _)| link(next));
-            } else if *pair.radius > 0.0 && self.set != Set::L1Support {
-                link(first);
-            } else if self.set == Set::Box && pair.stored.bounded() {
-                pair.bounds().filter(|bounds| *bounds.2 > 0.0).for_each(|bounds| link(bounds.0));
-            } else if *pair.radius > 0.0 {
-                pair.support().for_each(link);
             } else {
-                pair.transitions().for_each(|(next, _)| link(next));
+                // A pair that can go anywhere can go to the first state.
+                self.operator
+                    .set
+                    .reach(&pair)
+                    .unwrap_or_else(|| vec![first])
+                    .into_iter()
+                    .for_each(link);
             }
         }
         let (mut marked, mut last) = (vec![false; states], first);

@@ -1,9 +1,12 @@
 //! What to solve for, and when to give up.
 
-use crate::error::{Error, Fault, Result, check_number, shown};
-use crate::model::Model;
-use crate::scalar::{Arithmetic, Rational, Scalar};
-use crate::sets::{AnySet, ConfidenceSet, Set, built_in};
+use crate::criteria::{AnyCriterion, Given, Goal};
+use crate::error::{Error, Fault, Result};
+use crate::kernel::Direction;
+use crate::model::{Estimate, Model, Set};
+use crate::scalar::Scalar;
+use crate::sets::{AnySet, ConfidenceSet};
+use crate::sweep::Operator;
 
 /// The tolerance, the confidence set, the criterion and the limits of a run. The defaults are the
 /// specification's: optimism and the average reward, over the model's [own set](Model::set).
@@ -31,46 +34,48 @@ pub(crate) const DEFAULT_MAX_BITS: u64 = 1 << 18;
 /// The settings that have no type of their own.
 #[derive(Clone, Debug)]
 pub(crate) struct Options {
-    pub(crate) epsilon: Given,
+    pub(crate) goal: Goal,
+    pub(crate) direction: Direction,
     /// Whether the caller has named the set. If not, the model's own is used.
-    named_set: bool,
+    pub(super) named_set: bool,
     /// Whether dual numbers get the sweeps that their derivatives need once the test has passed.
     pub(crate) settle_derivatives: bool,
-    pub(crate) pessimistic: bool,
-    pub(crate) discount: Option<Given>,
-    pub(crate) horizon: Option<u64>,
-    pub(crate) aperiodicity: Option<Given>,
     pub(crate) max_iterations: Option<u64>,
     pub(crate) max_bits: u64,
 }
 
-/// A number as the user gave it, or what is wrong with it.
-#[derive(Clone, Debug)]
-pub(crate) struct Given {
-    name: &'static str,
-    value: Result<Rational, Fault>,
+/// Settings that have been checked against a model.
+pub(crate) struct Problem<T: Scalar> {
+    pub(crate) operator: Operator<T>,
+    pub(crate) criterion: AnyCriterion<T>,
 }
 
-impl Given {
-    pub(crate) fn new(name: &'static str, value: &impl Scalar) -> Self {
-        let checked = check_number(name, value, value.precision()).and_then(|()| {
-            let reason = "only those of rewards, rows and radii are followed";
-            value
-                .is_constant()
-                .then(|| value.exact())
-                .ok_or(Fault::Derivative { what: name, reason })
-        });
-        Self { name, value: checked }
+impl Options {
+    pub(super) fn pose<T: Scalar>(&self, model: &Model<T>, set: AnySet<T>) -> Result<Problem<T>> {
+        set.check_model(model)?;
+        self.check_direction(model)?;
+        let mut operator = Operator::plain(set, self.direction);
+        let criterion = AnyCriterion::new(&self.goal, model, &mut operator)?;
+        if self.max_iterations == Some(0) {
+            return Err(Fault::value("the iteration limit", 0, "at least 1").into());
+        }
+        Ok(Problem { operator, criterion })
     }
 
-    /// The number, if it passes the test that `expected` describes.
-    pub(crate) fn get(
-        &self,
-        expected: &str,
-        test: impl Fn(&Rational) -> bool,
-    ) -> Result<&Rational, Fault> {
-        let value = self.value.as_ref().map_err(Fault::clone)?;
-        if test(value) { Ok(value) } else { Err(Fault::value(self.name, shown(value), expected)) }
+    /// Refuses the direction that a model's rewards were not estimated for.
+    fn check_direction<T: Scalar>(&self, model: &Model<T>) -> Result<()> {
+        let (method, what) = match (model.meaning.rewards, self.direction) {
+            (Some(Estimate::Upper), Direction::Pessimistic) => (
+                "pessimism",
+                "rewards that carry an optimistic bonus; make the model with `Confidence::pessimistic_model`",
+            ),
+            (Some(Estimate::Lower), Direction::Optimistic) => (
+                "optimism",
+                "rewards at their lower confidence bounds; solve with `Settings::pessimistic`",
+            ),
+            _ => return Ok(()),
+        };
+        Err(Error::Unsupported { method, what })
     }
 }
 
@@ -79,14 +84,12 @@ impl Settings {
     /// and not round to zero in the model's scalar.
     #[must_use]
     pub fn new(epsilon: impl Scalar) -> Self {
+        let epsilon = Given::new("epsilon", &epsilon);
         let options = Options {
-            epsilon: Given::new("epsilon", &epsilon),
+            goal: Goal { epsilon, discount: None, horizon: None, aperiodicity: None },
+            direction: Direction::Optimistic,
             named_set: false,
             settle_derivatives: true,
-            pessimistic: false,
-            discount: None,
-            horizon: None,
-            aperiodicity: None,
             max_iterations: None,
             max_bits: DEFAULT_MAX_BITS,
         };
@@ -98,7 +101,7 @@ impl<S: ConfidenceSet> Settings<S> {
     /// Replaces the tolerance.
     #[must_use]
     pub fn epsilon(mut self, epsilon: impl Scalar) -> Self {
-        self.options.epsilon = Given::new("epsilon", &epsilon);
+        self.options.goal.epsilon = Given::new("epsilon", &epsilon);
         self
     }
 
@@ -112,7 +115,7 @@ impl<S: ConfidenceSet> Settings<S> {
     /// Lets nature pick the worst row of each set, while the agent still picks the best action.
     #[must_use]
     pub fn pessimistic(mut self) -> Self {
-        self.options.pessimistic = true;
+        self.options.direction = Direction::Pessimistic;
         self
     }
 
@@ -120,7 +123,7 @@ impl<S: ConfidenceSet> Settings<S> {
     /// which only a horizon allows. The values of a converged run are within epsilon of the optimal ones.
     #[must_use]
     pub fn discount(mut self, discount: impl Scalar) -> Self {
-        self.options.discount = Some(Given::new("the discount", &discount));
+        self.options.goal.discount = Some(Given::new("the discount", &discount));
         self
     }
 
@@ -128,7 +131,7 @@ impl<S: ConfidenceSet> Settings<S> {
     /// run has converged if rounding has moved no value by epsilon.
     #[must_use]
     pub fn horizon(mut self, steps: u64) -> Self {
-        self.options.horizon = Some(steps);
+        self.options.goal.horizon = Some(steps);
         self
     }
 
@@ -136,7 +139,7 @@ impl<S: ConfidenceSet> Settings<S> {
     /// τq + (1 - τ)e_s. Gain, bias and rows are still those of the original model.
     #[must_use]
     pub fn aperiodicity(mut self, weight: impl Scalar) -> Self {
-        self.options.aperiodicity = Some(Given::new("the aperiodicity weight", &weight));
+        self.options.goal.aperiodicity = Some(Given::new("the aperiodicity weight", &weight));
         self
     }
 
@@ -157,14 +160,13 @@ impl<S: ConfidenceSet> Settings<S> {
         self
     }
 
-    /// The set, if the caller has named one.
-    pub(crate) fn named_set<T: Scalar>(&self) -> Option<AnySet<T>> {
-        self.options.named_set.then(|| AnySet::new(&self.set))
-    }
-
     /// The set that a model is solved over.
     pub(crate) fn set_for<T: Scalar>(&self, model: &Model<T>) -> AnySet<T> {
-        self.named_set().unwrap_or(AnySet::BuiltIn(model.set()))
+        if self.options.named_set { AnySet::new(&self.set) } else { AnySet::new(&model.set()) }
+    }
+
+    pub(crate) fn pose<T: Scalar>(&self, model: &Model<T>) -> Result<Problem<T>> {
+        self.options.pose(model, self.set_for(model))
     }
 
     /// Checks that these settings pose the specification's problem, for a method that covers no other.
@@ -173,23 +175,24 @@ impl<S: ConfidenceSet> Settings<S> {
         method: &'static str,
         model: &Model<T>,
     ) -> Result<()> {
-        let options = &self.options;
-        let set = if options.named_set { built_in(&self.set) } else { Some(model.set()) };
-        let departures = [
-            (!options.named_set && model.has_bounds(), "a model's bounds per entry"),
-            (set != Some(Set::L1), "sets other than the L1 ball"),
-            (options.pessimistic, "pessimism"),
-            (options.discount.is_some(), "a discount"),
-            (options.horizon.is_some(), "a horizon"),
-            (options.aperiodicity.is_some(), "the aperiodicity transform"),
-            (
-                AnySet::BuiltIn(Set::L1).any_goes_beyond(model),
-                "rewards that depend on the next state, where the radius is positive",
-            ),
-        ];
-        departures
-            .into_iter()
-            .find(|departure| departure.0)
-            .map_or(Ok(()), |(_, what)| Err(Error::Unsupported { method, what }))
+        let (options, set) = (&self.options, self.set_for(model));
+        let what = if !options.named_set && model.has_bounds() {
+            "a model's bounds per entry"
+        } else if !set.is_specification() {
+            "sets other than the L1 ball"
+        } else if options.direction != Direction::Optimistic {
+            "pessimism"
+        } else if options.goal.discount.is_some() {
+            "a discount"
+        } else if options.goal.horizon.is_some() {
+            "a horizon"
+        } else if options.goal.aperiodicity.is_some() {
+            "the aperiodicity transform"
+        } else if set.any_goes_beyond(model) {
+            "rewards that depend on the next state, where the radius is positive"
+        } else {
+            return Ok(());
+        };
+        Err(Error::Unsupported { method, what })
     }
 }

@@ -2,14 +2,14 @@
 
 use nalgebra::DVector;
 
-use super::ending::Ending;
+use super::error::SolveError;
 use super::iteration::Iteration;
 use super::settings::{Options, Settings};
-use super::solution::{Solution, SolveError, converged};
-use crate::error::{Fault, Outcome, Result};
-use crate::model::Model;
+use super::solution::Solution;
+use crate::error::{Fault, Outcome, Result, check_vector};
+use crate::model::{Model, Set};
 use crate::scalar::{Arithmetic, Scalar};
-use crate::sets::{AnySet, ConfidenceSet, STRAY_ROW};
+use crate::sets::{AnySet, ConfidenceSet};
 
 /// Extended value iteration from u_0 = 0. Large models use the current rayon pool.
 ///
@@ -27,9 +27,9 @@ pub fn solve<T: Scalar, S: ConfidenceSet>(
     settings: &Settings<S>,
 ) -> Result<Solution<T>, SolveError<T>> {
     let mut solver = Solver::new(settings);
-    let mut run = solver.start(model)?;
-    run.complete()?;
-    converged(std::mem::replace(&mut run.iteration.solution, Solution::empty()))
+    solver.start(model)?.complete()?;
+    let solution = solver.iteration.and_then(Iteration::into_solution);
+    solution.unwrap_or_else(|| unreachable!("the run has ended")).converged()
 }
 
 /// A solver that keeps its memory between runs: in `f32` or `f64`, solving a model no larger than
@@ -49,7 +49,9 @@ pub fn solve<T: Scalar, S: ConfidenceSet>(
 #[derive(Clone, Debug)]
 pub struct Solver<T: Scalar> {
     options: Options,
-    set: Option<AnySet<T>>,
+    set: AnySet<T>,
+    /// Unless the settings name the set, which model's own it is at present.
+    own_set: Option<Set>,
     iteration: Option<Iteration<T>>,
 }
 
@@ -57,7 +59,13 @@ impl<T: Scalar> Solver<T> {
     /// A solver with these settings.
     #[must_use]
     pub fn new<S: ConfidenceSet>(settings: &Settings<S>) -> Self {
-        Self { options: settings.options.clone(), set: settings.named_set(), iteration: None }
+        let own_set = (!settings.options.named_set).then_some(Set::default());
+        Self {
+            options: settings.options.clone(),
+            set: AnySet::new(&settings.set),
+            own_set,
+            iteration: None,
+        }
     }
 
     /// Replaces the settings and keeps the memory.
@@ -67,7 +75,7 @@ impl<T: Scalar> Solver<T> {
 
     /// The solution of the last run, if that has ended.
     pub(crate) fn latest(&self) -> Option<&Solution<T>> {
-        self.iteration.as_ref().filter(|last| last.outcome.is_some()).map(|last| &last.solution)
+        self.iteration.as_ref()?.solution()
     }
 
     /// Runs from u_0 = 0 to the end.
@@ -83,16 +91,7 @@ impl<T: Scalar> Solver<T> {
     /// # Errors
     /// If the settings are not valid for the model.
     pub fn start<'s, 'm>(&'s mut self, model: &'m Model<T>) -> Result<Run<'s, 'm, T>> {
-        Ok(Run {
-            iteration: Iteration::start(
-                &mut self.iteration,
-                model,
-                &self.options,
-                self.set.as_ref(),
-                None,
-            )?,
-            model,
-        })
+        self.begin(model, None)
     }
 
     /// Begins a run with these values as u_0: a warm start or, under a horizon, the final values.
@@ -104,16 +103,24 @@ impl<T: Scalar> Solver<T> {
         model: &'m Model<T>,
         values: &[T],
     ) -> Result<Run<'s, 'm, T>> {
-        Ok(Run {
-            iteration: Iteration::start(
-                &mut self.iteration,
-                model,
-                &self.options,
-                self.set.as_ref(),
-                Some(values),
-            )?,
-            model,
-        })
+        self.begin(model, Some(values))
+    }
+
+    fn begin<'s, 'm>(
+        &'s mut self,
+        model: &'m Model<T>,
+        values: Option<&[T]>,
+    ) -> Result<Run<'s, 'm, T>> {
+        if let Some(own) = self.own_set.as_mut().filter(|own| **own != model.set()) {
+            (*own, self.set) = (model.set(), AnySet::new(&model.set()));
+        }
+        let problem = self.options.pose(model, self.set.clone())?;
+        values.map_or(Ok(()), |values| {
+            check_vector(values, model.state_count(), model.precision())
+        })?;
+        let iteration =
+            Iteration::start(model, problem, &self.options, values, self.iteration.take())?;
+        Ok(Run { iteration: self.iteration.insert(iteration), model })
     }
 }
 
@@ -158,10 +165,9 @@ impl<'s, T: Scalar> Run<'s, '_, T> {
     /// The centred vector that the last sweep was applied to.
     #[must_use]
     pub fn bias(&self) -> &[T] {
-        match self.iteration.outcome {
-            Some(_) => self.iteration.solution.bias.as_slice(),
-            None => self.iteration.sweep.bias(),
-        }
+        self.iteration
+            .solution()
+            .map_or(self.iteration.sweep.bias(), |solution| solution.bias.as_slice())
     }
 
     /// The policy of the last sweep, once there has been one.
@@ -176,8 +182,8 @@ impl<'s, T: Scalar> Run<'s, '_, T> {
     /// If the run does not converge.
     pub fn finish(mut self) -> Result<&'s Solution<T>, SolveError<T>> {
         self.complete()?;
-        match &self.iteration.solution {
-            solution if solution.outcome == Outcome::Converged => Ok(solution),
+        match self.stop() {
+            solution if solution.outcome() == Outcome::Converged => Ok(solution),
             last => Err(SolveError::Unconverged(Box::new(last.clone()))),
         }
     }
@@ -185,19 +191,14 @@ impl<'s, T: Scalar> Run<'s, '_, T> {
     /// Ends the run where it is, after one sweep at least. Unless it had ended already, the
     /// outcome is [`Stopped`](Outcome::Stopped).
     #[must_use]
-    pub fn stop(mut self) -> &'s Solution<T> {
-        if self.iterations() == 0 {
-            self.step();
-        }
-        if self.iteration.outcome.is_none() {
-            self.iteration.conclude(self.model, Ending::Stopped);
-        }
-        &self.iteration.solution
+    pub fn stop(self) -> &'s Solution<T> {
+        self.iteration.stop(self.model)
     }
 
+    /// Runs to the end, whatever the outcome, unless the set fails.
     pub(crate) fn complete(&mut self) -> Result<()> {
         self.iteration.finish(self.model);
-        if self.iteration.sweep.strayed() { Err(STRAY_ROW) } else { Ok(()) }
+        self.iteration.stop(self.model).check_set()
     }
 }
 
@@ -233,14 +234,13 @@ pub fn backup<T: Scalar, S: ConfidenceSet>(
     values: &[T],
 ) -> Result<Backup<T>> {
     let mut solver = Solver::new(settings);
-    (solver.options.aperiodicity, solver.options.max_iterations) = (None, Some(1));
+    (solver.options.goal.aperiodicity, solver.options.max_iterations) = (None, Some(1));
     let sweep = &mut solver.start_from(model, values)?.iteration.sweep;
     sweep.apply(model);
     let extremes = sweep.extremes();
     let anchor = sweep
-        .rule
-        .discount
-        .as_ref()
+        .operator
+        .gamma()
         .map_or(sweep.anchor().clone(), |discount| sweep.anchor().times(discount));
     let level = anchor.plus(sweep.lift()).plus(&model.summary.greatest_reward);
     let shifted = |by: &T| {
@@ -252,8 +252,8 @@ pub fn backup<T: Scalar, S: ConfidenceSet>(
         policy: sweep.policy(model).collect(),
         span: extremes.high.minus(&extremes.low),
     };
-    if sweep.strayed() {
-        Err(STRAY_ROW)
+    if let Some(refusal) = sweep.refusal() {
+        Err(refusal.into())
     } else if sweep.is_sound()
         && backup.values.iter().chain(&backup.bias).chain([&backup.span]).all(T::is_finite)
     {

@@ -1,7 +1,7 @@
 //! Noticing that a run has stopped making progress.
 
+use crate::kernel::refill;
 use crate::scalar::{Arithmetic, Magnitude, Scalar};
-use crate::sweep::refill;
 
 /// Why more sweeps may not help.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -30,32 +30,36 @@ pub(super) struct Watch<T> {
     saved: Vec<T>,
     saved_span: T,
     saved_at: u64,
+    pub(super) first_span: T,
     /// The span at the last power of two, from half the patience on.
     pub(super) earlier_span: Magnitude,
 }
 
 impl<T: Scalar> Watch<T> {
-    pub(super) fn new(zero: &T) -> Self {
+    /// Starts afresh, in the memory of any earlier watch at this precision.
+    pub(super) fn new(states: usize, zero: &T, earlier: Option<Self>) -> Self {
+        let reusable = earlier.filter(|earlier| earlier.least_span.precision() == zero.precision());
+        let mut saved = reusable.map_or_else(Vec::new, |earlier| earlier.saved);
+        refill(&mut saved, states, zero);
+        // No run that is still going has a span of zero, so nothing counts as saved yet.
+        let (saved_span, least_span) = (zero.clone(), zero.clone());
         Self {
-            least_span: zero.clone(),
+            least_span,
             least_at: 0,
-            saved: Vec::new(),
-            saved_span: zero.clone(),
+            saved,
+            saved_span,
             saved_at: 0,
+            first_span: zero.clone(),
             earlier_span: Magnitude::ZERO,
         }
-    }
-
-    pub(super) fn reset(&mut self, states: usize, zero: &T) {
-        refill(&mut self.saved, states, zero);
-        // No run that is still going has a span of zero.
-        self.saved_span.clone_from(zero);
-        (self.saved_at, self.earlier_span) = (0, Magnitude::ZERO);
     }
 
     #[inline]
     pub(super) fn observe(&mut self, iteration: u64, span: &T, bias: &[T]) -> Option<Symptom> {
         let mut stalls = false;
+        if iteration == 1 {
+            self.first_span.clone_from(span);
+        }
         if iteration == 1 || *span < self.least_span {
             self.least_span.clone_from(span);
             self.least_at = iteration;

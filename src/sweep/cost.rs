@@ -1,6 +1,6 @@
 //! Rough costs of a sweep: to share it between threads, and to cap a run.
 
-use super::dispatch::Passes;
+use crate::kernel::has_vectors;
 use crate::model::Model;
 use crate::scalar::{Format, Scalar};
 
@@ -13,40 +13,63 @@ const SCALAR_OVERHEAD: u64 = 32;
 /// What building a row costs for each transition, where a kernel in vectors costs 1.
 const BUILT_ROW: u64 = 64;
 
-/// The time of one sweep in nanoseconds, if `singles` pairs build their rows.
-pub(super) fn nanoseconds<T: Scalar>(model: &Model<T>, singles: usize) -> u64 {
+/// Nanoseconds for an entry that is read, beside 1 in a panel: in a long sparse row, in one lane,
+/// in a dense row in one lane, and in a row that is built.
+const LONG_SPARSE: u64 = 3;
+const ONE_LANE: u64 = 20;
+const ONE_LANE_DENSE: u64 = 5;
+const BUILT_ENTRY: u64 = 30;
+
+/// The bytes of dense rows that vectors get through in a nanosecond.
+const BYTES_STREAMED: u64 = 64;
+
+/// The work of an operation on a number in software: on the stack; on the heap, with the factor
+/// for its words to the power 1.5; and as a fraction, with the factor for its words.
+const PLAIN_OPERATION: u64 = 32;
+const BIG_OPERATION: u64 = 128;
+const BIG_WORDS: u64 = 32;
+const EXACT_OPERATION: u64 = 256;
+const EXACT_WORD: u64 = 16;
+
+/// The operations for an entry of a search that takes logarithms, with one more for this many bits.
+const SEARCH: u64 = 256;
+const SEARCH_BITS: u64 = 4;
+
+/// The time of one sweep in nanoseconds, if `built_pairs` pairs build their rows.
+pub(super) fn nanoseconds<T: Scalar>(model: &Model<T>, built_pairs: usize) -> u64 {
     let layout = &model.layout;
     // Of the long rows, little more than one in each state is read.
     let read = |entries: usize| entries / (layout.longs.len() / model.state_count()).max(1);
     let [short, sparse, dense] =
         [layout.short.len() / 2, read(layout.sparse.len()), read(layout.dense.len())]
             .map(|n| n as u64);
-    let kernels = match Passes::<T>::vectors() {
-        Some(_) => short + 3 * sparse + dense * size_of::<T>() as u64 / 64,
-        None => 20 * (short + sparse) + 5 * dense,
+    let kernels = match has_vectors::<T>() {
+        true => short + LONG_SPARSE * sparse + dense * size_of::<T>() as u64 / BYTES_STREAMED,
+        false => ONE_LANE * (short + sparse) + ONE_LANE_DENSE * dense,
     };
-    kernels
-        + 30 * (short + sparse + dense) / (model.pair_count() / singles.max(1)) as u64
-            * u64::from(singles > 0)
+    let built = (short + sparse + dense) * built_pairs as u64 / model.pair_count() as u64;
+    kernels + BUILT_ENTRY * built
 }
 
 /// The work of a multiplication and an addition, in the units of [`limits::WORK`](crate::limits::WORK).
 /// `size` is the bits in an exact number.
 pub(crate) fn of_operation<T: Scalar>(format: Format, size: u64) -> u64 {
-    let words = format.bits().map_or(size, u64::from).div_ceil(64);
+    let words = format.bits().map_or(size, u64::from).div_ceil(u64::BITS.into());
     match format {
-        _ if Passes::<T>::vectors().is_some() => 1,
+        _ if has_vectors::<T>() => 1,
         // Long numbers are multiplied by the model's, which are mostly short.
-        Format::Exact => 256 + 16 * words,
-        Format::Float { .. } if std::mem::needs_drop::<T>() => 128 + 32 * words * words.isqrt(),
-        Format::Float { .. } => 32,
+        Format::Exact => EXACT_OPERATION + EXACT_WORD * words,
+        Format::Float { .. } if std::mem::needs_drop::<T>() => {
+            BIG_OPERATION + BIG_WORDS * words * words.isqrt()
+        }
+        Format::Float { .. } => PLAIN_OPERATION,
     }
 }
 
-/// The work of one sweep, if `singles` pairs build their rows, and with logarithms if asked.
+/// The work of one sweep, if `built_pairs` pairs build their rows, and with logarithms if asked.
 pub(super) fn work<T: Scalar>(
     model: &Model<T>,
-    singles: usize,
+    built_pairs: usize,
     logarithms: bool,
     size: u64,
 ) -> u64 {
@@ -55,10 +78,10 @@ pub(super) fn work<T: Scalar>(
     let overhead = if operation == 1 { VECTOR_OVERHEAD } else { SCALAR_OVERHEAD };
     // A logarithm takes more operations the more bits it has, and so does the search that calls it.
     let built_row = match format.bits() {
-        Some(bits) if logarithms => operation * (4 * BUILT_ROW + u64::from(bits) / 4),
+        Some(bits) if logarithms => operation * (SEARCH + u64::from(bits) / SEARCH_BITS),
         _ => operation.max(BUILT_ROW),
     };
-    let built = transitions * singles as u64 / model.pair_count() as u64;
+    let built = transitions * built_pairs as u64 / model.pair_count() as u64;
     (transitions + overhead)
         .saturating_mul(operation)
         .saturating_add(built.saturating_mul(built_row))
@@ -67,4 +90,12 @@ pub(super) fn work<T: Scalar>(
 /// The work of one sweep of a model in `f64`.
 pub(crate) fn in_vectors<T: Scalar>(model: &Model<T>) -> u64 {
     model.transition_count() as u64 + VECTOR_OVERHEAD
+}
+
+/// The work of an exact sweep of a bias, in the units of [`limits::CERTIFIED_WORK`](crate::limits::CERTIFIED_WORK):
+/// its transitions times the words in its numbers, with some for the rest of each operation.
+pub(crate) fn in_words<T: Scalar>(model: &Model<T>, bias: &[T]) -> u64 {
+    const OVERHEAD_WORDS: u64 = 32;
+    let bits = bias.iter().map(T::size_in_bits).max().unwrap_or(0);
+    model.transition_count() as u64 * (bits / u64::from(u64::BITS) + OVERHEAD_WORDS)
 }

@@ -1,371 +1,268 @@
-//! One backup of every state.
+//! One backup of every state, and what it proves. Nothing here names a set or a criterion.
 
-mod advance;
-mod aligned;
+mod built_rows;
 pub(crate) mod cost;
-mod dispatch;
-mod interval;
-mod kernel;
-mod l1;
-mod lanes;
-mod passes;
-mod ranked;
+mod duals;
+mod enclosure;
+mod engine;
+mod operator;
+mod range;
 mod roundoff;
-mod singly;
-mod spare;
-mod sums;
+mod skipping;
 #[cfg(test)]
 mod tests;
 mod threads;
 
-use fearless_simd::Level;
+pub(crate) use enclosure::{Enclosure, Interval, Side};
+use engine::{Backed, Engine, Inputs};
+use operator::Objective;
+pub(crate) use operator::{Discount, Operator};
+use range::Range;
+use roundoff::Roundoff;
+pub(crate) use roundoff::{Sizes, SweepError};
+use skipping::Skipping;
 
+use crate::error::Refusal;
+use crate::kernel::{Aligned, Extremes};
 use crate::model::Model;
-use crate::model::layout::{BLOCK, Choice};
+use crate::model::layout::Choice;
 use crate::scalar::{Arithmetic, Scalar};
-use crate::sets::{AnySet, Chooser, Set, Workspace};
-use advance::Slack;
-use aligned::Aligned;
-pub(crate) use aligned::refill;
-use dispatch::Passes;
-use kernel::Context;
-use lanes::Constants;
-pub(crate) use passes::Extremes;
-use passes::{Centre, Drift, Part, Shared};
-use ranked::Order;
-pub(crate) use roundoff::Roundoff;
-use singly::{Singles, Singly};
-use spare::Spare;
 
-/// Which operator F is iterated.
+/// The iterate, centred.
 #[derive(Clone, Debug)]
-pub(crate) struct Rule<T> {
-    pub(crate) set: AnySet<T>,
-    pub(crate) pessimistic: bool,
-    pub(crate) discount: Option<T>,
-    /// The aperiodicity transform's weight τ: the bias moves only that share of its increment.
-    pub(crate) weight: Option<T>,
-}
-
-impl<T> Rule<T> {
-    /// The specification's operator.
-    pub(crate) const OPTIMISTIC: Self =
-        Self { set: AnySet::BuiltIn(Set::L1), pessimistic: false, discount: None, weight: None };
-}
-
-impl<T: Scalar> Rule<T> {
-    /// What the sets maximise in a backup of a bias whose greatest entry is 0.
-    pub(crate) fn maximised(&self, bias: &[T]) -> Vec<T> {
-        let floor = bias.iter().fold(&bias[0], |floor, h| floor.lesser(h));
-        let signed = bias.iter().map(|h| if self.pessimistic { floor.minus(h) } else { h.clone() });
-        signed.map(|h| self.discount.iter().fold(h, |h, discount| h.times(discount))).collect()
-    }
-}
-
-/// A bias h, whose greatest entry is 0, and all the memory to compute F(h) from it.
-///
-/// F(h) is `best` plus two constants that are kept apart so as not to round: the model's greatest
-/// reward, and `lift`.
-#[derive(Clone, Debug)]
-pub(crate) struct Sweep<T: Scalar> {
-    pub(crate) rule: Rule<T>,
-    pub(crate) roundoff: Roundoff,
-    states: usize,
-    bias: Aligned<T>,
-    /// The least entry of the bias: minus its span V.
+struct Bias<T> {
+    /// h, whose greatest entry is 0.
+    entries: Aligned<T>,
+    /// The least entry: minus the span V.
     floor: T,
-    best: Aligned<T>,
-    bounds: Aligned<T>,
-    /// Under pessimism, the discount times the floor; otherwise 0.
-    lift: T,
     /// What the last step took out of the iterate to centre it, the greatest reward apart.
     anchor: T,
-    /// What the sets maximise, where that is not the bias: the bias times `scale`, centred.
-    scaled: Aligned<T>,
-    scale: Option<T>,
-    /// The next bias before centring, under the aperiodicity transform.
+    /// The next entries before centring, under the aperiodicity transform.
     blended: Aligned<T>,
-    drift: Drift<T>,
-    slack: Slack<T>,
-    /// The greatest mean reward less the least.
-    reward_range: T,
-    singles: Singles<T>,
-    /// No sum in a kernel overflows while this times V + D is finite.
-    headroom: T,
-    temporary: T,
-    order: Order<T>,
-    constants: Constants<T>,
-    parts: Vec<Part<T>>,
-    passes: &'static Passes<T>,
-    level: Level,
+}
+
+/// A bias h, and all that is needed to compute F(h) from it.
+///
+/// F(h) is [`best`](Self::best) plus two constants that are kept apart so as not to round: the
+/// model's greatest reward, and [`lift`](Self::lift).
+#[derive(Clone, Debug)]
+pub(crate) struct Sweep<T: Scalar> {
+    pub(crate) operator: Operator<T>,
+    pub(crate) roundoff: Roundoff,
+    range: Range<T>,
+    bias: Bias<T>,
+    objective: Objective<T>,
+    backed: Backed<T>,
+    skipping: Skipping<T>,
+    engine: Engine<T>,
 }
 
 impl<T: Scalar> Sweep<T> {
     /// A sweep at the zero bias.
-    pub(crate) fn new(model: &Model<T>, rule: Rule<T>) -> Self {
-        let zero = model.zero();
-        let mut sweep = Self {
-            rule: Rule::OPTIMISTIC,
-            roundoff: Roundoff::default(),
-            states: 0,
-            bias: Aligned::new(),
-            floor: zero.clone(),
-            best: Aligned::new(),
-            bounds: Aligned::new(),
-            lift: zero.clone(),
-            anchor: zero.clone(),
-            scaled: Aligned::new(),
-            scale: None,
-            blended: Aligned::new(),
-            drift: Drift { known: false, rise: zero.clone(), fall: zero.clone() },
-            slack: Slack::None,
-            reward_range: zero.clone(),
-            singles: Singles::new(zero),
-            headroom: zero.clone(),
-            temporary: zero.clone(),
-            order: Order::new(zero),
-            constants: Constants::new(zero),
-            parts: Vec::new(),
-            passes: Passes::best(),
-            level: Level::new(),
-        };
-        sweep.reset(model, rule);
-        sweep
+    pub(crate) fn new(model: &Model<T>, operator: Operator<T>) -> Self {
+        let memory = [(); 5].map(|()| Aligned::new());
+        Self::assemble(model, operator, Engine::new(model.zero()), memory)
     }
 
     /// The same in this sweep's memory.
-    pub(crate) fn reset(&mut self, model: &Model<T>, rule: Rule<T>) {
-        let (zero, summary) = (model.zero(), &model.summary);
-        if self.floor.precision() != model.precision() {
-            *self = Self::new(model, rule);
-            return;
+    pub(crate) fn renewed(self, model: &Model<T>, operator: Operator<T>) -> Self {
+        if self.floor().precision() != model.precision() {
+            return Self::new(model, operator);
         }
-        self.states = model.state_count();
-        let padded = self.states.next_multiple_of(BLOCK);
-        self.scale = match rule.pessimistic {
-            true => Some(-rule.discount.as_ref().unwrap_or(&self.constants.one[0]).clone()),
-            false => rule.discount.clone(),
-        };
-        self.bias.refill(padded, zero);
-        self.best.refill(padded, zero);
-        self.bounds.refill(model.layout.reward.len(), zero);
-        self.scaled.refill(if self.scale.is_some() { padded } else { 0 }, zero);
-        self.blended.refill(if rule.weight.is_some() { padded } else { 0 }, zero);
-        for number in [&mut self.floor, &mut self.lift, &mut self.anchor] {
-            number.clone_from(zero);
-        }
-        self.drift.known = false;
-        self.reward_range = summary.greatest_reward.minus(&summary.least_reward);
-        self.singles.reset(model, &rule.set);
-        self.headroom = zero.constant(roundoff::headroom(model, &rule.set));
-        self.roundoff = Roundoff::new(model, &rule.set, self.singles.beyond);
-        self.slack = self.slack(model).unwrap_or(Slack::Unbounded);
-        self.order.reset(model, rule.set.built_in());
-        threads::divide(&mut self.parts, model, cost::nanoseconds(model, self.singles.count));
-        self.rule = rule;
+        let Self { bias, objective, backed, engine, .. } = self;
+        let memory = [bias.entries, bias.blended, objective.scaled, backed.best, backed.bounds];
+        Self::assemble(model, operator, engine, memory)
+    }
+
+    fn assemble(
+        model: &Model<T>,
+        operator: Operator<T>,
+        mut engine: Engine<T>,
+        memory: [Aligned<T>; 5],
+    ) -> Self {
+        let (zero, set) = (model.zero(), &operator.set);
+        engine.reset(model, set);
+        let spread = engine.built.reward_spread.as_ref();
+        let analysis = set.analysis(model, spread.is_some());
+        let roundoff = Roundoff::new(model, &set.properties, &analysis, spread.is_some());
+        let range = Range::new(model, spread, analysis.headroom);
+        let skipping = Skipping::new(model, &roundoff, &range.of_rewards, &range.spread);
+
+        let [mut entries, mut blended, mut scaled, mut best, mut bounds] = memory;
+        let (objective, padded) = (Objective::new(&operator, zero), engine.padded());
+        entries.refill(padded, zero);
+        blended.refill(if operator.weight.is_some() { padded } else { 0 }, zero);
+        scaled.refill(if objective.scale.is_some() { padded } else { 0 }, zero);
+        best.refill(padded, zero);
+        bounds.refill(model.layout.reward.len(), zero);
+        let bias = Bias { entries, floor: zero.clone(), anchor: zero.clone(), blended };
+        let (objective, backed) = (Objective { scaled, ..objective }, Backed { best, bounds });
+        Self { operator, roundoff, range, bias, objective, backed, skipping, engine }
     }
 
     /// Starts from any finite values, less the [`anchor`](Self::anchor) that centres them.
     pub(crate) fn load(&mut self, values: &[T]) {
-        self.best[..self.states].clone_from_slice(values);
-        self.lift.clone_from(&self.constants.zero[0]);
-        self.measure(false);
+        self.backed.best[..values.len()].clone_from_slice(values);
+        self.objective.lift.clone_from(self.engine.zero());
+        self.engine.measure(&self.backed.best, &self.bias.entries);
         self.centre(false);
-        self.drift.known = false;
+        self.skipping.drift.known = false;
     }
 
     /// Computes F(h). The bias must [fit](Self::fits).
     pub(crate) fn apply(&mut self, model: &Model<T>) {
-        self.apply_to_values(model);
-        if model.zero().has_dual_type() {
+        let (bias, objective, engine, zero) =
+            (&self.bias, &mut self.objective, &mut self.engine, model.zero());
+        let drift = &mut self.skipping.drift;
+        if !drift.known {
+            self.range.below_all(
+                &mut drift.fall,
+                &bias.floor,
+                [&engine.constants.one[0], &engine.constants.two[0]],
+            );
+        }
+        if let Some(scale) = &objective.scale {
+            let anchor = objective.best_for_nature(&bias.floor, zero);
+            engine.centre(&mut objective.scaled, &bias.entries, Some(anchor), Some(scale));
+        }
+        let objective = if objective.scale.is_some() { &objective.scaled } else { &bias.entries };
+        let (operator, flat) = (&self.operator, bias.floor == *zero);
+        engine.back_up(
+            Inputs { model, operator, bias: &bias.entries, objective, flat, drift },
+            &mut self.backed,
+        );
+        if zero.has_dual_type() {
             self.differentiate(model);
         }
     }
 
-    fn apply_to_values(&mut self, model: &Model<T>) {
-        let (zero, passes, level) = (model.zero(), self.passes, self.level);
-        let flat = self.floor == *zero;
-        if !self.drift.known {
-            // Any number below every value will do.
-            let lowest = &mut self.drift.fall;
-            lowest.clone_from(&self.floor);
-            *lowest -= &self.reward_range;
-            *lowest -= &self.singles.reward_spread;
-            *lowest *= &self.constants.two[0];
-            *lowest -= &self.constants.one[0];
+    /// Moves the bias on to the centred F(h), and notes how far that can move an action's value.
+    pub(crate) fn advance(&mut self) {
+        self.skipping.begin(self.engine.extremes(), &self.bias.floor);
+        if let Some(weight) = &self.operator.weight {
+            let Bias { entries, blended, .. } = &mut self.bias;
+            for ((blended, best), old) in
+                blended.iter_mut().zip(&*self.backed.best).zip(&entries[..self.engine.states])
+            {
+                blended.clone_from(best);
+                *blended -= old;
+                *blended *= weight;
+                *blended += old;
+            }
+            self.skipping.follow(|change| *change *= weight);
+            self.engine.measure(blended, entries);
         }
-        if let Some(scale) = &self.scale {
-            let anchor = if self.rule.pessimistic { &self.floor } else { zero };
-            let spare = Spare::new(zero, &mut self.parts[0].pool);
-            (passes.centre)(
-                level,
-                &mut Centre {
-                    to: &mut self.scaled,
-                    from: &self.bias,
-                    count: self.states,
-                    anchor,
-                    scale: Some(scale),
-                    spare,
-                },
-            );
-        }
-        let values = if self.scale.is_some() { &self.scaled } else { &self.bias };
-        if self.order.depth > 0 && !flat {
-            self.order.update(values);
-        }
-
-        let (rule, singles) = (&self.rule, &self.singles);
-        let needed = if flat { singles.beyond && singles.count > 0 } else { singles.count > 0 };
-        let singly = needed.then(|| {
-            self.parts.iter_mut().for_each(|part| part.buffers.workspace.renew());
-            let chooser = Chooser::new(model, &rule.set, &values[..self.states], rule.pessimistic);
-            Singly { model, singles, chooser }
+        self.skipping.follow(|change| {
+            *change -= &self.engine.extremes().top;
+            self.operator.gamma().inspect(|&gamma| *change *= gamma);
+            *change += &self.objective.lift;
         });
-        let shared = Shared {
-            context: Context { model, values, order: &self.order, constants: &self.constants },
-            bias: &self.bias,
-            drift: &self.drift,
-            pessimistic: rule.pessimistic,
-            singly: singly.as_ref(),
-        };
-        // Vectors skip rows only together, which does not pay when many rows are built.
-        let passes = if needed && 4 * singles.count > model.pair_count() {
-            Passes::one_by_one()
-        } else {
-            passes
-        };
-        let pass = match rule.set.built_in() {
-            _ if flat => passes.flat,
-            Some(Set::L1) => passes.l1,
-            Some(Set::L1Support) => passes.l1_support,
-            Some(Set::Box) if model.has_bounds() => passes.bounded_box,
-            Some(Set::Box) => passes.radius_box,
-            Some(Set::Kl) | None => passes.flat,
-        };
-        threads::run(&shared, &mut self.parts, &mut self.best, &mut self.bounds, &|job| {
-            pass(level, job)
-        });
+        self.centre(self.operator.weight.is_some());
+        self.skipping.follow(|change| *change -= &self.objective.lift);
+        self.skipping.finish(&self.bias.floor);
     }
 
-    /// Gives each state's best value the derivatives that its row has. The kernels' shortcuts keep
-    /// values but not derivatives.
-    #[cold]
-    fn differentiate(&mut self, model: &Model<T>) {
-        let (values, mut workspace) = (self.maximised().to_vec(), Workspace::new());
-        let chooser = Chooser::new(model, &self.rule.set, &values, self.rule.pessimistic);
-        for state in 0..self.states {
-            let pair = model.chosen(state, self.winner(model, state));
-            let Ok(expected) = chooser.expectation(&pair, &mut workspace) else { continue };
-            let reward = pair.reward.minus(&model.summary.greatest_reward);
-            let value = if self.rule.pessimistic {
-                reward.minus(&expected)
-            } else {
-                reward.plus(&expected)
-            };
-            self.best[state] = self.best[state].clone().with_derivatives_of(|| value);
-        }
-        self.measure(false);
-    }
-
-    /// Moves the derivatives of the bias half-way to those of the centred F(h), and keeps its values.
-    pub(crate) fn advance_derivatives(&mut self) {
-        let top =
-            (0..self.states).find(|&state| self.bias[state] == self.constants.zero[0]).unwrap_or(0);
-        let (anchor, half) = (self.best[top].plus(&self.bias[top]), &self.constants.half[0]);
-        let moved = self.bias().iter().zip(self.best()).map(|(h, best)| {
-            h.clone().with_derivatives_of(|| h.plus(best).minus(&anchor).times(half))
-        });
-        self.load(&moved.collect::<Vec<_>>());
-    }
-
-    /// Whether no sum in a sweep can overflow, if the bias runs from `bottom` to `top`.
+    /// Makes the bias the values that were measured last, less the greatest.
     #[inline]
-    fn has_room(&self, bottom: &T, top: &T, size: &mut T) -> bool {
-        size.clone_from(top);
-        *size -= bottom;
-        *size += &self.singles.reward_spread;
-        *size *= &self.headroom;
-        size.is_finite()
+    fn centre(&mut self, blended: bool) {
+        let bias = &mut self.bias;
+        self.engine.centre(
+            &mut bias.entries,
+            if blended { &bias.blended } else { &self.backed.best },
+            None,
+            None,
+        );
+        let Extremes { bottom, top, .. } = self.engine.extremes();
+        bias.floor.clone_from(bottom);
+        bias.floor -= top;
+        bias.anchor.clone_from(top);
+        if let Some(weight) = self.operator.weight.as_ref().filter(|_| blended) {
+            bias.anchor /= weight;
+        }
+        bias.anchor += &self.objective.lift;
+        self.objective.relift(&bias.floor, self.operator.gamma());
+    }
+
+    /// Puts the bias in its smallest form.
+    pub(crate) fn simplify(&mut self) {
+        let Bias { entries, floor, .. } = &mut self.bias;
+        entries.iter_mut().chain([floor, &mut self.objective.lift]).for_each(T::simplify);
+        self.skipping.drift.known = false;
     }
 
     /// Whether the bias is small enough to back up.
     pub(crate) fn fits(&self) -> bool {
-        self.has_room(&self.floor, &self.constants.zero[0], &mut self.floor.clone())
+        self.range.holds(self.floor(), self.engine.zero(), &mut self.floor().clone())
     }
 
     /// Whether the next bias will be.
     #[inline]
     pub(crate) fn next_fits(&self, temporary: &mut T) -> bool {
-        self.has_room(&self.extremes().bottom, &self.extremes().top, temporary)
+        self.range.holds(&self.extremes().bottom, &self.extremes().top, temporary)
     }
 
-    /// Whether every action whose reward overflowed when it was shifted has truly lost.
+    /// Whether the last backup's values can be believed.
     #[inline]
     pub(crate) fn is_sound(&self) -> bool {
-        self.reward_range.is_finite()
-            || self
-                .extremes()
-                .bottom
-                .plus(&self.lift)
-                .minus(&self.singles.reward_spread)
-                .is_finite()
+        self.refusal().is_none() && self.range.overflows_lose(&self.extremes().bottom, self.lift())
     }
 
-    /// D, the widest range of one pair's rewards that nature may act on.
-    pub(crate) fn reward_spread(&self) -> &T {
-        &self.singles.reward_spread
-    }
-
-    /// Whether transition rewards, or states of no probability in a support, may matter.
-    pub(crate) fn goes_beyond(&self) -> bool {
-        self.singles.beyond
-    }
-
-    /// The work of one sweep, in the units of [`limits::WORK`](crate::limits::WORK).
-    pub(crate) fn work(&self, model: &Model<T>, size: u64) -> u64 {
-        cost::work(model, self.singles.count, self.rule.set.built_in() == Some(Set::Kl), size)
+    /// What the set could not do, if anything.
+    #[inline]
+    pub(crate) fn refusal(&self) -> Option<Refusal> {
+        self.engine.refusal()
     }
 
     pub(crate) fn bias(&self) -> &[T] {
-        &self.bias[..self.states]
-    }
-
-    /// What the sets maximised in the last sweep.
-    pub(crate) fn maximised(&self) -> &[T] {
-        &(if self.scale.is_some() { &self.scaled } else { &self.bias })[..self.states]
-    }
-
-    /// Puts the bias in its smallest form.
-    pub(crate) fn simplify(&mut self) {
-        self.bias.iter_mut().chain([&mut self.floor, &mut self.lift]).for_each(T::simplify);
-        self.drift.known = false;
+        &self.bias.entries[..self.engine.states]
     }
 
     pub(crate) fn best(&self) -> &[T] {
-        &self.best[..self.states]
+        &self.backed.best[..self.engine.states]
     }
 
     pub(crate) fn floor(&self) -> &T {
-        &self.floor
+        &self.bias.floor
     }
 
     pub(crate) fn lift(&self) -> &T {
-        &self.lift
+        &self.objective.lift
     }
 
     pub(crate) fn anchor(&self) -> &T {
-        &self.anchor
+        &self.bias.anchor
     }
 
     /// Of `best` less the bias, and of `best`.
+    #[inline]
     pub(crate) fn extremes(&self) -> &Extremes<T> {
-        &self.parts[0].extremes
+        self.engine.extremes()
+    }
+
+    /// D, the widest range of one pair's rewards, if some pair goes beyond the specification.
+    pub(crate) fn reward_spread(&self) -> Option<&T> {
+        self.engine.built.reward_spread.as_ref()
+    }
+
+    /// The work of one sweep of exact numbers of this size, in the units of
+    /// [`limits::WORK`](crate::limits::WORK).
+    pub(crate) fn work(&self, model: &Model<T>, size: u64) -> u64 {
+        cost::work(
+            model,
+            self.engine.built.count,
+            self.operator.set.properties.needs_logarithm,
+            size,
+        )
+    }
+
+    pub(crate) fn is_parallel(&self) -> bool {
+        self.engine.is_parallel()
     }
 
     /// An action's value on the scale of `best`, or a bound on it if the action was skipped.
     #[inline]
     pub(crate) fn bound(&self, choice: Choice) -> &T {
-        &self.bounds[choice.slot as usize]
+        &self.backed.bounds[choice.slot as usize]
     }
 
     /// Makes the bounds true values for every loser within `margin` of its winner, or for all of
@@ -379,8 +276,8 @@ impl<T: Scalar> Sweep<T> {
             // Twice the margin covers the callers' own rounding of it.
             gaps.flatten().any(|gap| margin.is_none_or(|margin| gap <= margin.plus(margin)))
         };
-        if self.drift.known && self.best().iter().enumerate().any(close) {
-            self.drift.known = false;
+        if self.skipping.drift.known && self.best().iter().enumerate().any(close) {
+            self.skipping.drift.known = false;
             self.apply(model);
         }
     }
@@ -402,15 +299,6 @@ impl<T: Scalar> Sweep<T> {
     }
 
     pub(crate) fn policy(&self, model: &Model<T>) -> impl Iterator<Item = usize> {
-        (0..self.states).map(|state| self.winner(model, state).action as usize)
-    }
-
-    pub(crate) fn is_parallel(&self) -> bool {
-        self.parts.len() > 1
-    }
-
-    /// Whether a user's set has given a row that is not one.
-    pub(crate) fn strayed(&self) -> bool {
-        self.parts[0].buffers.strayed
+        (0..self.engine.states).map(|state| self.winner(model, state).action as usize)
     }
 }

@@ -1,16 +1,25 @@
-//! Bounds on the error of one backup. `docs/guarantees.md` derives them.
+//! The error of one backup, term by term as in `docs/guarantees.md`.
 
-use super::l1::LEAST_GUESS;
-use super::ranked::box_depth;
-use super::sums::{LEG, STRANDS, STRIDE};
+use super::Sweep;
 use crate::model::Model;
-use crate::scalar::{Arithmetic, Magnitude, Scalar};
-use crate::sets::{AnySet, Set};
+use crate::scalar::{Magnitude, Scalar};
+use crate::sets::{Analysis, Properties};
 
-/// The error of a set's maximum, per unit of V, the span of the values.
-#[derive(Clone, Copy, Debug, Default)]
+/// Roundings of numbers up to V outside the kernel: scaling the bias twice, a contending reward's
+/// shift and sum beyond B, the increment, and the lift.
+const SPAN_ROUNDINGS: f64 = 6.0;
+
+/// Roundings of numbers up to B: shifting the reward, adding the maximum, the increment, the lift.
+const BEST_ROUNDINGS: f64 = 4.0;
+
+/// With rewards added to the values their greatest is not 0, so an error in a row's sum counts
+/// once for the span and once for that level.
+const UNCENTRED: f64 = 2.0;
+
+/// The error of a set's maximum, for each unit of V.
+#[derive(Clone, Copy, Debug)]
 pub(crate) struct Roundoff {
-    /// From the kernel's arithmetic.
+    /// From the arithmetic.
     pub(crate) kernel: Magnitude,
     /// From the stored rows' sums not being 1.
     pub(crate) defect: Magnitude,
@@ -21,111 +30,92 @@ pub(crate) struct Roundoff {
 }
 
 impl Roundoff {
-    pub(super) fn new<T: Scalar>(model: &Model<T>, set: &AnySet<T>, beyond: bool) -> Self {
-        let (format, rounding, summary) = (model.format(), &model.rounding, &model.summary);
-        let (states, widest) = (model.state_count() as f64, summary.widest() as f64);
-        let roundings = roundings(model, set).max(if beyond { built_row(model, set) } else { 0.0 });
-        // With rewards added, the greatest value is not 0, so a row's defect counts twice.
-        let uncentred = |error: Magnitude| if beyond { error * 2.0 } else { error };
-        let tiny = format.underflow();
-        let (radius, half) = (rounding.radius, Magnitude::new(0.5));
-        // The maximum is concave in the radius, so a relative error moves it by that share of V.
-        let (from_rows, from_radius): (&dyn Fn(Magnitude) -> Magnitude, _) = match set.built_in() {
-            Some(Set::L1 | Set::L1Support) => (&|error| error, radius.absolute * half),
-            Some(Set::Box) => (&|error| error * 2.0, radius.absolute * states),
-            Some(Set::Kl) => {
-                (&|error| error * (8.0 - 4.0 * error.ln().min(0.0)), radius.absolute.sqrt())
-            }
-            None => (&|error| error * roundings, radius.relative * roundings),
-        };
-        let mut input = from_rows(rounding.row)
-            + from_radius
-                .min(radius.relative * if set.built_in().is_some() { 1.0 } else { roundings });
-        if rounding.support_lost && matches!(set.built_in(), None | Some(Set::L1Support)) {
+    pub(super) fn new<T: Scalar>(
+        model: &Model<T>,
+        set: &Properties,
+        analysis: &Analysis,
+        with_rewards: bool,
+    ) -> Self {
+        let format = model.format();
+        let mut input = analysis.from_rows + analysis.from_radii;
+        if model.rounding.support_lost && set.depends_on_support {
+            // Such a set may then differ from the true one by anything.
             input = input + Magnitude::new(1.0);
         }
-        // KL divides its sums by a tilt that may be as small as the roundoff.
-        let scaled_underflow = match set.built_in() {
-            Some(Set::Kl) => (tiny * (4.0 * widest)).relative_to(format.roundoff()),
-            _ => tiny,
-        };
+        // A stored box may fall short of holding a distribution, even where the true one does too.
+        let empty_box = analysis.from_defect * f64::from(model.has_bounds());
+        let in_full = |error: Magnitude| if with_rewards { error * UNCENTRED } else { error };
         Self {
-            kernel: format.compounded(roundings) + scaled_underflow,
-            defect: uncentred(from_rows(rounding.defect)),
-            input: uncentred(
-                input + from_rows(rounding.defect) * if summary.bounded { 1.0 } else { 0.0 },
-            ),
-            underflow: tiny
-                * (2.0 * widest
-                    + 16.0
-                    + if set.built_in() == Some(Set::L1) { 0.0 } else { states }),
+            kernel: format.compounded(analysis.roundings) + analysis.from_underflow,
+            defect: in_full(analysis.from_defect),
+            input: in_full(input + empty_box),
+            underflow: format.underflow() * analysis.products,
         }
     }
 }
 
-/// The factor by which a sum in the set's kernel may exceed V + D.
-pub(super) fn headroom<T: Scalar>(model: &Model<T>, set: &AnySet<T>) -> f64 {
-    match set.built_in() {
-        Some(Set::Box)
-            if !model.zero().constant(box_depth(model).next_power_of_two() as f64).is_finite() =>
-        {
-            f64::INFINITY
-        }
-        Some(Set::Box) => 2.0 * (1.0 + cancelling(model)),
-        _ => 2.0,
+/// The sizes that a backup's error grows with.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Sizes {
+    /// V, the span of the bias.
+    pub(crate) span: Magnitude,
+    /// B, the greatest size of a state's best value once the greatest reward is subtracted.
+    pub(crate) best: Magnitude,
+}
+
+/// δ: bounds on the error in any entry of the computed F(h) - h.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct SweepError {
+    pub(crate) arithmetic: Magnitude,
+    pub(crate) input: Magnitude,
+    /// With the spread of a pair's rewards added to the span.
+    pub(crate) sizes: Sizes,
+}
+
+impl SweepError {
+    pub(crate) fn total(self) -> Magnitude {
+        self.arithmetic + self.input
     }
 }
 
-/// With bounds, the room of the listed states can cancel against the radius by this much.
-fn cancelling<T: Scalar>(model: &Model<T>) -> f64 {
-    let (summary, radius) = (&model.summary, model.summary.greatest_radius.to_f64());
-    if summary.bounded { 2.0 * summary.widest() as f64 * radius.min(1.0) } else { 0.0 }
-}
+impl<T: Scalar> Sweep<T> {
+    /// The error of the last backup.
+    pub(crate) fn error(&self, model: &Model<T>) -> SweepError {
+        let extremes = self.extremes();
+        let best = Magnitude::of(&extremes.bottom).max(Magnitude::of(&extremes.top));
+        self.error_within(model, Sizes { span: Magnitude::of(self.floor()), best })
+    }
 
-/// The roundings, each of a number up to V + D, in adding a pair's rewards to the values, building
-/// its row and taking the expectation.
-fn built_row<T: Scalar>(model: &Model<T>, set: &AnySet<T>) -> f64 {
-    let (summary, listed) = (&model.summary, model.summary.widest() as f64);
-    let receivers = match set.built_in() {
-        Some(Set::Box) if !summary.bounded => listed,
-        Some(Set::Box) if summary.greatest_radius > summary.zero => {
-            (1.0 / summary.least_radius.to_f64() + 2.0).min(model.state_count() as f64)
+    /// The error of any backup whose sizes are up to these.
+    pub(crate) fn error_within(
+        &self,
+        model: &Model<T>,
+        Sizes { mut span, best }: Sizes,
+    ) -> SweepError {
+        let (format, roundoff, rounding) = (model.format(), self.roundoff, &model.rounding);
+        let mut reward_slip = rounding.reward;
+        if let Some(spread) = self.reward_spread() {
+            span = span + Magnitude::of(spread);
+            reward_slip = reward_slip.max(rounding.transition_reward);
         }
-        Some(Set::Box) => 0.0,
-        Some(Set::L1 | Set::L1Support) => return 3.0 * listed + 10.0,
-        Some(Set::Kl) | None => return roundings(model, set) + 4.0,
-    };
-    5.0 * listed + 3.0 * receivers + 12.0
-}
 
-/// How many roundings, each of a number up to V, bound the error of the set's kernel.
-fn roundings<T: Scalar>(model: &Model<T>, set: &AnySet<T>) -> f64 {
-    let (summary, states) = (&model.summary, model.state_count());
-    let (widest, radius) = (summary.widest() as f64, summary.greatest_radius.to_f64());
-    let strand = |len: usize| if len == 0 { 0.0 } else { (len.div_ceil(STRANDS) + 4) as f64 };
-    let listed = strand(summary.widest_sparse).max(summary.widest_short as f64);
-    let (dense, walk) = match summary.widest_dense {
-        0 => (0.0, 0.0),
-        _ => (strand(states), (states / LEG + states.min(LEG) / STRIDE + 2 * STRIDE) as f64),
-    };
-    // Without a guess, a walk sums no more mass than the budget.
-    let budget = (radius / 2.0).min(1.0);
-    let walked = if budget * (states as f64) < LEAST_GUESS as f64 { budget } else { 1.0 };
-    let l1 = (2.0 * listed + 4.0).max(3.0 * (dense + walk * walked) + 10.0 * dense.min(1.0));
-    match set {
-        AnySet::BuiltIn(Set::L1) => l1,
-        AnySet::BuiltIn(Set::L1Support) => l1 + 4.0,
-        AnySet::BuiltIn(Set::Box) => {
-            (4.0 * listed.max(dense) + 3.0 * walk + box_depth(model) as f64 + 24.0)
-                * (1.0 + cancelling(model))
-        }
-        AnySet::BuiltIn(Set::Kl) => {
-            (widest + 8.0) * (0.7 * f64::from(model.format().bits().unwrap_or(0)) + 4.0) + 32.0
-        }
-        AnySet::Custom(set) => {
-            let declared = set.declared_roundoff(summary.widest());
-            // A row may list every state, and its expectation is summed in sequence.
-            if declared >= 0.0 { declared + states as f64 + 1.0 } else { f64::INFINITY }
+        let each_unit_of_span =
+            roundoff.kernel + format.compounded(SPAN_ROUNDINGS) + self.operator.discount_error();
+        let underflow = if span.is_zero() { Magnitude::ZERO } else { roundoff.underflow };
+        let arithmetic =
+            each_unit_of_span * span + format.compounded(BEST_ROUNDINGS) * best + underflow;
+
+        // Only rewards that can win matter, and those are near the greatest.
+        let contending_reward =
+            Magnitude::of(&model.summary.greatest_reward) + best + span + arithmetic;
+        let from_rewards = match reward_slip.relative.to_f64() < 1.0 {
+            true => reward_slip.absolute.min(reward_slip.relative * contending_reward),
+            false => reward_slip.absolute,
+        };
+        SweepError {
+            arithmetic,
+            input: roundoff.input * span + from_rewards,
+            sizes: Sizes { span, best },
         }
     }
 }

@@ -1,5 +1,9 @@
+use fearless_simd::Level;
+
 use super::*;
-use crate::standard;
+use crate::kernel::{Direction, EIGHT_DOUBLES, Machine};
+use crate::sets::AnySet;
+use crate::{Set, standard};
 
 /// Every instruction set that this processor has.
 fn levels() -> Vec<Level> {
@@ -11,14 +15,12 @@ fn levels() -> Vec<Level> {
     lesser.into_iter().flatten().chain([Level::baseline(), best]).collect()
 }
 
-fn same_at_every_width<T: Scalar>(model: &Model<T>, more: &[&'static Passes<T>]) {
+fn same_at_every_width<T: Scalar>(model: &Model<T>) {
     for set in [Set::L1, Set::L1Support, Set::Box] {
-        let run = |passes, level| {
-            let mut sweep = Sweep {
-                passes,
-                level,
-                ..Sweep::new(model, Rule { set: AnySet::BuiltIn(set), ..Rule::OPTIMISTIC })
-            };
+        let run = |vectors, level| {
+            let mut sweep =
+                Sweep::new(model, Operator::plain(AnySet::new(&set), Direction::Optimistic));
+            sweep.engine.machine = Machine { level, vectors };
             for _ in 0..6 {
                 sweep.apply(model);
                 sweep.advance();
@@ -26,12 +28,13 @@ fn same_at_every_width<T: Scalar>(model: &Model<T>, more: &[&'static Passes<T>])
             sweep.apply(model);
             (sweep.best().to_vec(), sweep.policy(model).collect::<Vec<_>>())
         };
-        let expected = run(Passes::one_by_one(), Level::baseline());
+        let expected = run(false, Level::baseline());
         for level in levels() {
-            for &passes in [Passes::best()].iter().chain(more) {
-                assert_eq!(run(passes, level), expected, "{set:?} at {level:?}");
-            }
+            assert_eq!(run(true, level), expected, "{set:?} at {level:?}");
         }
+        EIGHT_DOUBLES.set(true);
+        assert_eq!(run(true, Level::baseline()), expected, "{set:?} in eight lanes");
+        EIGHT_DOUBLES.set(false);
     }
 }
 
@@ -42,20 +45,20 @@ fn vector_width_changes_no_bit() {
         .map(|(states, successors)| standard::garnet(states, 3, successors, 0.0..=2.2, 1).unwrap());
     let grid = standard::grid(11, 5).unwrap().with_radius(0.1).unwrap().convert().unwrap();
     for model in random.iter().chain([&grid]) {
-        same_at_every_width(model, &[&dispatch::EIGHT_DOUBLES]);
-        same_at_every_width(&model.convert::<f32>().unwrap(), &[]);
+        same_at_every_width(model);
+        same_at_every_width(&model.convert::<f32>().unwrap());
     }
 }
 
 #[test]
 fn most_actions_of_a_dense_model_are_skipped() {
     let model = standard::dense(100, 8, 0.02..=0.2, 1).unwrap();
-    let mut sweep = Sweep::new(&model, Rule::OPTIMISTIC);
+    let mut sweep = Sweep::new(&model, Operator::specification());
     for _ in 0..3 {
         sweep.apply(&model);
         sweep.advance();
     }
-    let mut unskipped = Sweep::new(&model, Rule::OPTIMISTIC);
+    let mut unskipped = Sweep::new(&model, Operator::specification());
     unskipped.load(sweep.bias());
     [&mut sweep, &mut unskipped].into_iter().for_each(|sweep| sweep.apply(&model));
     let pairs =
@@ -69,8 +72,11 @@ fn long_floats_are_allowed_far_fewer_sweeps() {
     let river = standard::river_swim(2).unwrap();
     let wide = river.convert_at::<crate::Emulated>(65_536).unwrap();
     let double = river.convert::<f64>().unwrap();
-    assert!(crate::limits::WORK / Sweep::new(&wide, Rule::OPTIMISTIC).work(&wide, 0) < 50_000);
     assert!(
-        crate::limits::WORK / Sweep::new(&double, Rule::OPTIMISTIC).work(&double, 0) > 500_000_000
+        crate::limits::WORK / Sweep::new(&wide, Operator::specification()).work(&wide, 0) < 50_000
+    );
+    assert!(
+        crate::limits::WORK / Sweep::new(&double, Operator::specification()).work(&double, 0)
+            > 500_000_000
     );
 }

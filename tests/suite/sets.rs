@@ -343,7 +343,7 @@ fn a_user_s_set_runs_through_the_same_iteration() {
     assert_eq!(study.trial(evi::Precision::F64).unwrap().agreement, evi::Agreement::Same);
     let mut solver = evi::Solver::new(&settings.clone().set(Wrapped { broken: true }));
     let mut run = solver.start(&river).unwrap();
-    assert_eq!([run.step(), run.step()], [None, Some(evi::Outcome::Stopped)]);
+    assert_eq!([run.step(), run.step()], [None, Some(evi::Outcome::SetFailed)]);
     assert!(run.stop().gain().is_none());
     assert!(
         evi::solve(&river, &settings.set(Wrapped { broken: true }))

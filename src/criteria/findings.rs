@@ -1,0 +1,79 @@
+//! What a run has found beside its policy and bias.
+
+use std::sync::Arc;
+
+use nalgebra::DVector;
+
+use super::{Conclusion, Verdict};
+use crate::scalar::{Magnitude, Scalar};
+use crate::sweep::Interval;
+
+/// What is guaranteed of the true answer.
+#[derive(Clone, Debug)]
+pub(crate) enum Bound<T> {
+    /// Nothing: the run was cut short, or the bound overflows.
+    Unknown,
+    /// The optimal gain from every state lies in this interval.
+    Gain(Interval<T>),
+    /// The values are within this distance of the optimal ones.
+    Values { error: T },
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Findings<T: Scalar> {
+    /// All finite; `None` if they overflow.
+    pub(crate) values: Option<DVector<T>>,
+    pub(crate) bound: Bound<T>,
+    /// Under a horizon, the policy of each sweep: the last stage first. Clones share it, since it
+    /// may fill most of the memory.
+    pub(crate) stages: Option<Arc<Vec<usize>>>,
+}
+
+/// The vectors of earlier findings, for new ones to be written into.
+#[derive(Clone, Debug)]
+pub(crate) struct Memory<T> {
+    values: Vec<T>,
+    pub(super) stages: Option<Arc<Vec<usize>>>,
+}
+
+impl<T> Default for Memory<T> {
+    fn default() -> Self {
+        Self { values: Vec::new(), stages: None }
+    }
+}
+
+impl<T: Scalar> From<Findings<T>> for Memory<T> {
+    fn from(findings: Findings<T>) -> Self {
+        Self {
+            values: findings.values.map_or_else(Vec::new, |values| values.data.into()),
+            stages: findings.stages,
+        }
+    }
+}
+
+impl<T: Scalar> Memory<T> {
+    /// A vector of values, if they are all finite.
+    pub(super) fn into_values(mut self, values: impl Iterator<Item = T>) -> Option<DVector<T>> {
+        self.values.clear();
+        self.values.extend(values);
+        self.values.iter().all(T::is_finite).then(|| self.values.into())
+    }
+}
+
+impl<T: Scalar> Conclusion<T> {
+    /// Optimal values with a bound on their error, which is to be below epsilon.
+    pub(super) fn of_values(
+        values: Option<DVector<T>>,
+        error: Magnitude,
+        epsilon: Magnitude,
+    ) -> Self {
+        let rounded = values.as_ref().and_then(|values| error.to_scalar(values[0].precision()));
+        let verdict = match &values {
+            None => Verdict::Overflowed,
+            Some(_) if error.is_below(epsilon) => Verdict::Accurate,
+            Some(_) => Verdict::Inaccurate,
+        };
+        let bound = rounded.map_or(Bound::Unknown, |error| Bound::Values { error });
+        Self { findings: Findings { values, bound, stages: None }, verdict }
+    }
+}

@@ -1,0 +1,136 @@
+//! What is maximised. Each criterion is one file, which says when to stop and what the last sweep
+//! proves.
+
+mod average;
+mod discounted;
+mod findings;
+mod goal;
+mod horizon;
+mod offset;
+
+pub(crate) use findings::{Bound, Findings, Memory};
+pub(crate) use goal::{Given, Goal};
+
+use crate::error::{Error, Result};
+use crate::model::Model;
+use crate::scalar::{Magnitude, Scalar};
+use crate::sweep::{Operator, Sweep};
+use average::Average;
+use discounted::Discounted;
+use horizon::Horizon;
+
+/// The test of a criterion that runs until the span of the increments is small.
+#[derive(Clone, Debug)]
+pub(crate) struct SpanTest<T> {
+    /// What the span must fall below, in the scalar and before rounding.
+    pub(crate) threshold: T,
+    pub(crate) tolerance: Magnitude,
+}
+
+/// How a run knows that it is done.
+pub(crate) enum Stop<'a, T> {
+    WhenFlat(&'a SpanTest<T>),
+    After(u64),
+}
+
+/// What a criterion makes of the last sweep.
+pub(crate) struct Conclusion<T: Scalar> {
+    pub(crate) findings: Findings<T>,
+    pub(crate) verdict: Verdict,
+}
+
+/// Whether the findings are as accurate as was asked.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Verdict {
+    Accurate,
+    Inaccurate,
+    Overflowed,
+}
+
+pub(crate) trait Criterion<T: Scalar> {
+    fn stop(&self) -> Stop<'_, T>;
+
+    /// Whether the test can pass only if the optimal gain is the same from every state.
+    fn needs_one_gain(&self) -> bool {
+        false
+    }
+
+    /// Takes the first bias, which is zero unless the start is `warm`, for up to `cap` sweeps.
+    fn begin(
+        &mut self,
+        _model: &Model<T>,
+        _sweep: &mut Sweep<T>,
+        _warm: bool,
+        _cap: u64,
+        _memory: &mut Memory<T>,
+    ) -> Result<()> {
+        Ok(())
+    }
+
+    /// Follows a backup, the `count`th, whose values can be believed.
+    fn after_backup(&mut self, _model: &Model<T>, _sweep: &Sweep<T>, _count: u64) {}
+
+    /// Follows the step to the next bias.
+    fn after_advance(&mut self, _model: &Model<T>, _sweep: &Sweep<T>) {}
+
+    /// Says what the last backup proves. `done` is whether the run met its [`Stop`].
+    fn conclude(
+        &mut self,
+        model: &Model<T>,
+        sweep: &mut Sweep<T>,
+        done: bool,
+        memory: Memory<T>,
+    ) -> Conclusion<T>;
+
+    /// Gives findings in dual numbers the derivatives of a bias whose own have settled, and of its
+    /// increment.
+    fn differentiate(&self, _sweep: &Sweep<T>, _increment: &T, _findings: &mut Findings<T>) {}
+}
+
+/// Any criterion, held in place so that starting a run allocates nothing.
+#[derive(Clone, Debug)]
+pub(crate) enum AnyCriterion<T> {
+    Average(Average<T>),
+    Discounted(Discounted<T>),
+    Horizon(Horizon<T>),
+}
+
+/// Evaluates an expression on whichever criterion this is.
+macro_rules! with_criterion {
+    ($any:expr, $criterion:ident => $expression:expr) => {
+        match $any {
+            $crate::criteria::AnyCriterion::Average($criterion) => $expression,
+            $crate::criteria::AnyCriterion::Discounted($criterion) => $expression,
+            $crate::criteria::AnyCriterion::Horizon($criterion) => $expression,
+        }
+    };
+}
+pub(crate) use with_criterion;
+
+impl<T: Scalar> AnyCriterion<T> {
+    /// The criterion that a goal asks for. It sets what it needs in a plain operator.
+    pub(crate) fn new(goal: &Goal, model: &Model<T>, operator: &mut Operator<T>) -> Result<Self> {
+        let epsilon = goal.epsilon()?;
+        let test = SpanTest {
+            threshold: goal::positive("epsilon", epsilon, model.precision())?,
+            tolerance: Magnitude::of(epsilon),
+        };
+        Ok(match (goal.horizon, &goal.discount) {
+            (None, None) => Self::Average(Average::new(goal, test, operator)?),
+            _ if goal.aperiodicity.is_some() => {
+                let (method, what) =
+                    ("the aperiodicity transform", "a discount or a horizon, which do not need it");
+                return Err(Error::Unsupported { method, what });
+            }
+            (None, Some(discount)) => {
+                Self::Discounted(Discounted::new(discount, epsilon, model, operator)?)
+            }
+            (Some(steps), _) => Self::Horizon(Horizon::new(goal, steps, model, operator)?),
+        })
+    }
+
+    #[inline]
+    pub(crate) fn stop(&self) -> Stop<'_, T> {
+        with_criterion!(self, criterion => criterion.stop())
+    }
+}

@@ -1,0 +1,3 @@
+//! Model files. A reader only turns its syntax into [written pairs](crate::model::Written).
+
+mod csv;

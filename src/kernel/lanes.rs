@@ -1,0 +1,267 @@
+//! Arithmetic on `W` numbers at once, so that each kernel is written once for vectors of floats
+//! and for single big numbers. Every lane computes what a single number would.
+
+use std::any::Any;
+use std::borrow::Borrow;
+use std::marker::PhantomData;
+
+use fearless_simd::Level;
+use fearless_simd::prelude::*;
+
+use crate::model::layout::BLOCK;
+use crate::scalar::{Arithmetic, NumFloat, Scalar, Simba};
+
+/// Constants in every lane.
+#[derive(Clone, Debug)]
+pub(crate) struct Constants<T> {
+    pub(crate) zero: [T; BLOCK],
+    pub(crate) half: [T; BLOCK],
+    pub(crate) one: [T; BLOCK],
+    pub(crate) two: [T; BLOCK],
+}
+
+impl<T: Scalar> Constants<T> {
+    pub(crate) fn new(zero: &T) -> Self {
+        let [zero, half, one, two] = [0.0, 0.5, 1.0, 2.0].map(|x| {
+            let constant = zero.constant(x);
+            std::array::from_fn(|_| constant.clone())
+        });
+        Self { zero, half, one, two }
+    }
+}
+
+/// In-place operations on arrays of `W` lanes. No operand of `max` or `min` is ever NaN.
+pub(crate) trait Lanes<T, const W: usize>: Copy {
+    type Mask: Copy;
+
+    /// The constants, where the compiler can see their values if it knows the type.
+    fn constants(self, stored: &Constants<T>) -> impl Borrow<Constants<T>>;
+    /// Runs some work in a function of its own, whose loops then get the machine's registers.
+    fn apart(self, work: impl FnOnce());
+    /// Asks for the cache lines of items that will be needed soon.
+    fn prefetch<X>(self, items: &[X]);
+    fn set(self, to: &mut [T; W], x: &[T; W]);
+    fn splat(self, to: &mut [T; W], x: &T);
+    fn gather(self, to: &mut [T; W], values: &[T], at: &[u32; W]);
+    fn add(self, to: &mut [T; W], x: &[T; W]);
+    fn sub(self, to: &mut [T; W], x: &[T; W]);
+    fn mul(self, to: &mut [T; W], x: &[T; W]);
+    fn max(self, to: &mut [T; W], x: &[T; W]);
+    fn min(self, to: &mut [T; W], x: &[T; W]);
+    fn lt(self, a: &[T; W], b: &[T; W]) -> Self::Mask;
+    fn le(self, a: &[T; W], b: &[T; W]) -> Self::Mask;
+    /// The first `count` lanes.
+    fn first(self, count: usize) -> Self::Mask;
+    fn bits(self, mask: Self::Mask) -> u64;
+    fn set_where(self, mask: Self::Mask, to: &mut [T; W], x: &[T; W]);
+    fn add_where(self, mask: Self::Mask, to: &mut [T; W], x: &[T; W]);
+    fn add_unless(self, mask: Self::Mask, to: &mut [T; W], x: &[T; W]);
+    /// `min` under a mask, for a `to` that is not positive.
+    fn min_where(self, mask: Self::Mask, to: &mut [T; W], x: &[T; W]);
+    /// Adds lane j + `HALF` to lane j, for j below `HALF`. The other lanes are spoiled.
+    fn add_lanes_above<const HALF: usize>(self, to: &mut [T; W]);
+    fn greatest(self, to: &mut T, x: &[T; W]);
+    fn least(self, to: &mut T, x: &[T; W]);
+
+    #[inline(always)]
+    fn all(self, mask: Self::Mask) -> bool {
+        self.bits(mask) == (1 << W) - 1
+    }
+}
+
+/// Defines methods that are always inlined, as they must be to take on their caller's target features.
+macro_rules! inlined {
+    ($($method:item)*) => { $(#[inline(always)] $method)* };
+}
+
+/// One lane, for any scalar.
+#[derive(Clone, Copy)]
+pub(crate) struct Single;
+
+impl<T: Scalar> Lanes<T, 1> for Single {
+    type Mask = bool;
+
+    inlined! {
+        fn constants(self, stored: &Constants<T>) -> impl Borrow<Constants<T>> { stored }
+        fn apart(self, work: impl FnOnce()) { work() }
+        fn prefetch<X>(self, _: &[X]) {}
+
+        fn set(self, to: &mut [T; 1], x: &[T; 1]) { to[0].clone_from(&x[0]) }
+        fn splat(self, to: &mut [T; 1], x: &T) { to[0].clone_from(x) }
+        fn gather(self, to: &mut [T; 1], values: &[T], at: &[u32; 1]) { to[0].clone_from(&values[at[0] as usize]) }
+        fn add(self, to: &mut [T; 1], x: &[T; 1]) { to[0] += &x[0] }
+        fn sub(self, to: &mut [T; 1], x: &[T; 1]) { to[0] -= &x[0] }
+        fn mul(self, to: &mut [T; 1], x: &[T; 1]) { to[0] *= &x[0] }
+        fn max(self, to: &mut [T; 1], x: &[T; 1]) { self.set_where(to[0] < x[0], to, x) }
+        fn min(self, to: &mut [T; 1], x: &[T; 1]) { self.set_where(x[0] < to[0], to, x) }
+        fn lt(self, a: &[T; 1], b: &[T; 1]) -> bool { a[0] < b[0] }
+        fn le(self, a: &[T; 1], b: &[T; 1]) -> bool { a[0] <= b[0] }
+        fn first(self, count: usize) -> bool { count > 0 }
+        fn bits(self, mask: bool) -> u64 { mask.into() }
+        fn set_where(self, mask: bool, to: &mut [T; 1], x: &[T; 1]) {
+            if !std::mem::needs_drop::<T>() {
+                // Storing either way lets the compiler choose without a branch.
+                to[0] = if mask { x[0].clone() } else { to[0].clone() };
+            } else if mask {
+                self.set(to, x);
+            }
+        }
+        fn add_where(self, mask: bool, to: &mut [T; 1], x: &[T; 1]) { if mask { self.add(to, x) } }
+        fn add_unless(self, mask: bool, to: &mut [T; 1], x: &[T; 1]) { self.add_where(!mask, to, x) }
+        fn min_where(self, mask: bool, to: &mut [T; 1], x: &[T; 1]) { if mask { self.min(to, x) } }
+        fn add_lanes_above<const HALF: usize>(self, _: &mut [T; 1]) {}
+        fn greatest(self, to: &mut T, x: &[T; 1]) { to.clone_from(&x[0]) }
+        fn least(self, to: &mut T, x: &[T; 1]) { to.clone_from(&x[0]) }
+    }
+}
+
+/// How a scalar `T` holds the hardware float `E`.
+pub(crate) trait Holder<T, E: SimdElement>: Copy {
+    fn get(number: &T) -> E;
+    fn make(float: E) -> T;
+
+    inlined! {
+        fn load<S: Simd, V: SimdBase<S, Element = E>>(simd: S, numbers: &[T]) -> V {
+            V::from_fn(simd, #[inline(always)] |lane| Self::get(&numbers[lane]))
+        }
+        fn store<S: Simd, V: SimdBase<S, Element = E>>(vector: V, to: &mut [T]) {
+            to.iter_mut().zip(vector.as_slice()).for_each(|(to, &float)| *to = Self::make(float));
+        }
+    }
+}
+
+/// It is that float.
+#[derive(Clone, Copy)]
+pub(crate) struct Native;
+
+impl<E: SimdElement> Holder<E, E> for Native {
+    inlined! {
+        fn get(number: &E) -> E { *number }
+        fn make(float: E) -> E { float }
+        fn load<S: Simd, V: SimdBase<S, Element = E>>(simd: S, numbers: &[E]) -> V { V::from_slice(simd, numbers) }
+        fn store<S: Simd, V: SimdBase<S, Element = E>>(vector: V, to: &mut [E]) { vector.store_slice(to) }
+    }
+}
+
+const NOT_ADAPTED: &str = "only adapters of this float are dispatched here";
+
+/// It is an adapter round that float. The tests of its type compile to nothing.
+#[derive(Clone, Copy)]
+pub(crate) struct Adapted;
+
+impl<T: Scalar, E: SimdElement + Scalar<Precision = ()>> Holder<T, E> for Adapted {
+    inlined! {
+        fn get(number: &T) -> E {
+            let number: &dyn Any = number;
+            let held = number.downcast_ref().map(|Simba(float): &Simba<E>| float);
+            *held.or(number.downcast_ref().map(|NumFloat(float)| float)).unwrap_or_else(|| unreachable!("{NOT_ADAPTED}"))
+        }
+        fn make(float: E) -> T {
+            let adapters: [&dyn Any; 2] = [&Simba(float), &NumFloat(float)];
+            let made = adapters[0].downcast_ref::<T>().or(adapters[1].downcast_ref());
+            made.unwrap_or_else(|| unreachable!("{NOT_ADAPTED}")).clone()
+        }
+    }
+}
+
+/// The lanes of the vector type `V`.
+#[derive(Clone, Copy)]
+pub(crate) struct Vector<S, V, H>(S, PhantomData<(V, H)>);
+
+impl<S: Simd, V, H> Vector<S, V, H>
+where
+    V: SimdFloat<S, ByteVector: SimdInt<S>>,
+    V::Mask: SimdMask<S, Ints: SimdBase<S, ByteVector = V::ByteVector>>,
+{
+    inlined! {
+        pub(crate) fn new(simd: S) -> Self { Self(simd, PhantomData) }
+        fn load<T>(self, x: &[T]) -> V where H: Holder<T, V::Element> { H::load(self.0, x) }
+        fn masked<T>(self, mask: V::Mask, x: &[T]) -> V where H: Holder<T, V::Element> {
+            V::from_bytes(mask.to_vector().to_bytes() & H::load::<S, V>(self.0, x).to_bytes())
+        }
+    }
+}
+
+impl<T, S, V, H, const W: usize> Lanes<T, W> for Vector<S, V, H>
+where
+    S: Simd,
+    V: SimdFloat<S, Element: From<f32>, ByteVector: SimdInt<S>>,
+    V::Mask: SimdMask<S, Ints: SimdBase<S, ByteVector = V::ByteVector>>,
+    H: Holder<T, V::Element>,
+{
+    type Mask = V::Mask;
+
+    inlined! {
+        fn constants(self, _: &Constants<T>) -> impl Borrow<Constants<T>> {
+            let all = |x: f32| std::array::from_fn(|_| H::make(x.into()));
+            Constants { zero: all(0.0), half: all(0.5), one: all(1.0), two: all(2.0) }
+        }
+        fn apart(self, work: impl FnOnce()) { out_of_line(self.0, work) }
+        fn prefetch<X>(self, items: &[X]) {
+            for line in items.chunks(64 / size_of::<X>()) {
+                prefetch(self.0.level(), line.as_ptr().cast());
+            }
+        }
+        fn set(self, to: &mut [T; W], x: &[T; W]) { H::store(self.load(x), to) }
+        fn splat(self, to: &mut [T; W], x: &T) { H::store(V::splat(self.0, H::get(x)), to) }
+        fn gather(self, to: &mut [T; W], values: &[T], at: &[u32; W]) {
+            H::store(V::from_fn(self.0, #[inline(always)] |lane| H::get(&values[at[lane] as usize])), to);
+        }
+        fn add(self, to: &mut [T; W], x: &[T; W]) { H::store(self.load(to) + self.load(x), to) }
+        fn sub(self, to: &mut [T; W], x: &[T; W]) { H::store(self.load(to) - self.load(x), to) }
+        fn mul(self, to: &mut [T; W], x: &[T; W]) { H::store(self.load(to) * self.load(x), to) }
+        // Platforms differ only on NaN and on the sign of a zero, which no result depends on.
+        fn max(self, to: &mut [T; W], x: &[T; W]) { H::store(self.load(to).max(self.load(x)), to) }
+        fn min(self, to: &mut [T; W], x: &[T; W]) { H::store(self.load(to).min(self.load(x)), to) }
+        fn lt(self, a: &[T; W], b: &[T; W]) -> V::Mask { self.load(a).simd_lt(self.load(b)) }
+        fn le(self, a: &[T; W], b: &[T; W]) -> V::Mask { self.load(a).simd_le(self.load(b)) }
+        fn first(self, count: usize) -> V::Mask {
+            V::from_fn(self.0, |lane| V::Element::from(f32::from(lane as u8))).simd_lt(V::splat(self.0, V::Element::from(f32::from(count as u8))))
+        }
+        fn bits(self, mask: V::Mask) -> u64 { mask.to_bitmask() }
+        fn set_where(self, mask: V::Mask, to: &mut [T; W], x: &[T; W]) {
+            H::store(Select::<V>::select(mask, self.load(x), self.load(to)), to);
+        }
+        fn add_where(self, mask: V::Mask, to: &mut [T; W], x: &[T; W]) { H::store(self.load(to) + self.masked(mask, x), to) }
+        fn add_unless(self, mask: V::Mask, to: &mut [T; W], x: &[T; W]) { self.add_where(!mask, to, x) }
+        fn min_where(self, mask: V::Mask, to: &mut [T; W], x: &[T; W]) { H::store(self.load(to).min(self.masked(mask, x)), to) }
+        fn add_lanes_above<const HALF: usize>(self, to: &mut [T; W]) {
+            H::store(self.load(to) + self.load(to).rotate_elements_left::<HALF>(), to);
+        }
+        fn greatest(self, to: &mut T, x: &[T; W]) { *to = H::make(self.load(x).reduce_max()) }
+        fn least(self, to: &mut T, x: &[T; W]) { *to = H::make(self.load(x).reduce_min()) }
+    }
+}
+
+#[inline(never)]
+fn out_of_line<S: Simd>(simd: S, work: impl FnOnce()) {
+    simd.vectorize(work);
+}
+
+/// A hint, given only on the processors where it has been measured to help.
+#[inline(always)]
+#[cfg_attr(not(target_arch = "x86_64"), allow(unused_variables))]
+fn prefetch(level: Level, address: *const i8) {
+    #[cfg(target_arch = "x86_64")]
+    if let Some(sse2) = level.as_sse2() {
+        use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
+        fearless_simd::kernel!(
+            #[inline(always)]
+            fn hint(_token: Sse2, address: *const i8) {
+                _mm_prefetch::<_MM_HINT_T0>(address);
+            }
+        );
+        hint(sse2, address);
+    }
+}
+
+/// The `W` items from `start` on.
+#[inline(always)]
+pub(crate) fn window<T, const W: usize>(items: &[T], start: usize) -> &[T; W] {
+    &items[start..start + W].as_chunks().0[0]
+}
+
+#[inline(always)]
+pub(crate) fn window_mut<T, const W: usize>(items: &mut [T], start: usize) -> &mut [T; W] {
+    &mut items[start..start + W].as_chunks_mut().0[0]
+}

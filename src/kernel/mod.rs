@@ -1,0 +1,28 @@
+//! The loop that backs up every state, and what a set's kernel is written with.
+//!
+//! A kernel gives the greatest expected value of some rows without building them. It is written
+//! once, against [`Lanes`], and runs on vectors of floats and on single big numbers alike.
+
+mod aligned;
+mod direction;
+mod dispatch;
+mod lanes;
+mod passes;
+mod ranks;
+mod rows;
+mod spare;
+mod sums;
+mod vectors;
+
+pub(crate) use aligned::{Aligned, refill};
+pub(crate) use direction::Direction;
+#[cfg(test)]
+pub(crate) use dispatch::EIGHT_DOUBLES;
+pub(crate) use dispatch::{Compiled, Machine, compiled, has_vectors};
+pub(crate) use lanes::{Constants, Lanes, Single, window};
+pub(crate) use passes::{BuiltRows, Drift, Job, Part, Shared, SweepWith, Sweeping};
+pub(crate) use ranks::{Ranks, Sorting, tied_from, tied_until};
+pub(crate) use rows::{Context, Flat, Kernel, LongRow, ShortRows};
+pub(crate) use spare::{Spare, registers};
+pub(crate) use sums::{Columns, STRIDE, strand_depth, strand_sums, walk, walk_depth};
+pub(crate) use vectors::{Centre, Centring, Extremes, Measure, Measuring};

@@ -1,0 +1,254 @@
+//! Pairs whose numbers are still text, as a file's reader finds them. Each number is read exactly
+//! and rounded once; most get there through `f64`, without big integers.
+
+use super::draft::Draft;
+use super::intake::{Fitted, Head, Intake, Radius, Rewards};
+use super::repeats::{agree, bounded_sum};
+use super::rounding::Slip;
+use super::staging::Staging;
+use super::{Meaning, Model, RowSums};
+use crate::error::{Error, Fault, LEAVE_OUT, Result, check_format};
+use crate::limits;
+use crate::scalar::{Magnitude, NumberError, Rational, Scalar, text};
+
+/// A number of a transition.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Field {
+    Probability,
+    Lower,
+    Upper,
+    Reward,
+    Radius,
+}
+
+/// One pair of a file. Its transitions are counted by `at`, in order of their next states.
+pub(crate) trait Written {
+    fn transitions(&self) -> usize;
+
+    /// The model's number for the next state.
+    fn next(&self, at: usize) -> u32;
+
+    /// The file's number for it.
+    fn next_as_written(&self, at: usize) -> u32;
+
+    fn text(&self, at: usize, field: Field) -> &str;
+
+    /// The error for a number that is wrong, with its place in the file.
+    fn misread(&self, at: usize, field: Field, cause: &dyn std::fmt::Display) -> Error;
+
+    /// The error for a pair that is wrong as a whole.
+    fn refused(&self, fault: Fault) -> Error;
+}
+
+/// Where a pair goes in the model.
+#[derive(Clone, Copy)]
+pub(crate) struct Place {
+    pub(crate) state: usize,
+    pub(crate) action: usize,
+}
+
+/// Makes a model of written pairs, which must come in state order.
+pub(crate) struct Transcriber<T: Scalar> {
+    intake: Intake<T>,
+    meaning: Meaning,
+    precision: T::Precision,
+    /// The numbers of each entry.
+    fields: &'static [Field],
+    zeros_in_support: bool,
+    near: Draft<f64>,
+    exact: Draft<Rational>,
+}
+
+impl<T: Scalar> Transcriber<T> {
+    pub(crate) fn new(
+        states: usize,
+        meaning: Meaning,
+        precision: T::Precision,
+        sums: RowSums,
+    ) -> Result<Self> {
+        check_format(T::format(precision))?;
+        let mut intake = Intake::new(Staging::in_state_order(states)?);
+        intake.sums = sums;
+        let (near, exact) = (Draft::default(), Draft::default());
+        Ok(Self {
+            intake,
+            meaning,
+            precision,
+            fields: &[Field::Probability],
+            zeros_in_support: false,
+            near,
+            exact,
+        })
+    }
+
+    /// Says that every transition has bounds.
+    pub(crate) fn expect_bounds(&mut self) {
+        self.fields = &[Field::Probability, Field::Lower, Field::Upper];
+    }
+
+    /// Says that a transition of no probability puts its state in the support.
+    pub(crate) fn keep_zeros(&mut self) {
+        self.zeros_in_support = !self.meaning.centres_invented;
+    }
+
+    pub(crate) fn finish(mut self) -> Result<Model<T>> {
+        Ok(Model { meaning: self.meaning, ..self.intake.staging.finish()?.shrunk() })
+    }
+
+    pub(crate) fn add(
+        &mut self,
+        Place { state, action }: Place,
+        pair: &impl Written,
+    ) -> Result<()> {
+        let mut add = || {
+            let radius = self.radius(pair)?;
+            let first = pair.text(0, Field::Reward);
+            let one_reward =
+                (1..pair.transitions()).all(|at| pair.text(at, Field::Reward) == first);
+            let by_transition = if one_reward { None } else { self.read_exactly(pair, true)? };
+            let rewards = by_transition.map_or_else(|| self.one_reward(pair), Ok)?;
+            let fitted = match self.fit_through_f64(pair, &radius.value)? {
+                Some(fitted) => fitted,
+                None => {
+                    if one_reward {
+                        self.read_exactly(pair, false)?;
+                    }
+                    self.intake.fit_exact(&mut self.exact, &radius.value)?
+                }
+            };
+            self.intake.admit(Head { state, action, rewards, radius }, fitted)
+        };
+        add().map_err(
+            |error| if let Error::Input(fault) = error { pair.refused(fault) } else { error },
+        )
+    }
+
+    fn radius(&self, pair: &impl Written) -> Result<Radius<T>> {
+        // A negative number may round to zero.
+        let written = pair.text(0, Field::Radius);
+        let maybe_negative = written.starts_with('-') || written.contains('/');
+        match text::read::<T>(written, self.precision) {
+            Ok((value, error)) if !maybe_negative && value.to_f64() < limits::RADIUS => {
+                Ok(Radius::with_error(value, error, false))
+            }
+            _ => Ok(Radius::rounded(
+                &parse(pair, 0, Field::Radius, str::parse::<Rational>)?,
+                self.precision,
+            )?),
+        }
+    }
+
+    fn one_reward(&self, pair: &impl Written) -> Result<Rewards<T>> {
+        let (mean, error) =
+            parse(pair, 0, Field::Reward, |written| text::read::<T>(written, self.precision))?;
+        let mut mean_slip = Slip::default();
+        mean_slip.record(&mean, error);
+        Ok(Rewards { mean_slip, ..Rewards::one(mean) })
+    }
+
+    /// Fits an ordinary row: one with plain decimals, no repeats and no need of repair.
+    fn fit_through_f64(
+        &mut self,
+        pair: &impl Written,
+        radius: &T,
+    ) -> Result<Option<Fitted>, Fault> {
+        let (row, precision) = (&mut self.near, self.precision);
+        let read =
+            |at, field| text::read_through_f64::<T>(pair.text(at, field), precision).ok_or(());
+        let ordinary = !self.meaning.centres_invented
+            && fill(row, pair, self.fields, read).is_ok()
+            && row.entries.next.is_sorted_by(|a, b| a < b)
+            && row.check(&0.0).is_ok();
+        if !ordinary {
+            return Ok(None);
+        } else if self.zeros_in_support {
+            row.note_zeros(&0.0);
+        }
+        self.intake.fit_unaltered(row, radius)
+    }
+
+    /// Reads the row into `exact`, and gives its rewards if they are asked for.
+    fn read_exactly(
+        &mut self,
+        pair: &impl Written,
+        with_rewards: bool,
+    ) -> Result<Option<Rewards<T>>> {
+        let (row, zero) = (&mut self.exact, Rational::default());
+        fill(row, pair, self.fields, |at, field| {
+            match parse(pair, at, field, str::parse::<Rational>)? {
+                number if number >= zero => Ok((number, 0.0)),
+                _ => Err(pair.misread(at, field, &"it must be at least 0")),
+            }
+        })?;
+        for at in (0..pair.transitions()).filter(|_| with_rewards) {
+            row.rewards.push((pair.next(at), parse(pair, at, Field::Reward, str::parse)?));
+        }
+        let entries = &row.entries;
+        bounded_sum(
+            [&entries.probability, &entries.lower, &entries.upper].into_iter().flatten().cloned(),
+        )?;
+        // The check's errors should name states as the file does.
+        let as_written = (0..pair.transitions()).map(|at| pair.next_as_written(at)).collect();
+        let next = std::mem::replace(&mut row.entries.next, as_written);
+        row.check(&zero)?;
+        row.entries.next = next;
+
+        if self.meaning.centres_invented {
+            if !row.rewards.chunk_by(|a, b| a.0 == b.0).all(agree) {
+                let expected = "the same, since there are no probabilities to weigh them by";
+                return Err(Fault::value(
+                    "the reward of a repeated transition",
+                    "not always the same",
+                    expected,
+                )
+                .into());
+            }
+            row.invent_centre()?;
+        }
+        let rewards = row.sort_out_checked(&zero, self.precision)?;
+        if self.zeros_in_support {
+            row.note_zeros(&zero);
+        }
+        Ok(rewards)
+    }
+}
+
+#[inline]
+fn parse<V>(
+    pair: &impl Written,
+    at: usize,
+    field: Field,
+    parse: impl Fn(&str) -> Result<V, NumberError>,
+) -> Result<V> {
+    let written = pair.text(at, field);
+    parse(written).map_err(|cause| {
+        match field == Field::Reward && written.to_lowercase().starts_with("-inf") {
+            true => pair.misread(at, field, &format_args!("a reward must be finite; {LEAVE_OUT}")),
+            false => pair.misread(at, field, &cause),
+        }
+    })
+}
+
+/// Fills a row from `read`, which gives each number and a bound on its error.
+#[inline]
+fn fill<S: Scalar, E>(
+    row: &mut Draft<S>,
+    pair: &impl Written,
+    fields: &[Field],
+    mut read: impl FnMut(usize, Field) -> Result<(S, f64), E>,
+) -> Result<(), E> {
+    row.clear();
+    let (entries, mut errors) = (&mut row.entries, 0.0);
+    entries.next.extend((0..pair.transitions()).map(|at| pair.next(at)));
+    for (&field, column) in
+        fields.iter().zip([&mut entries.probability, &mut entries.lower, &mut entries.upper])
+    {
+        for at in 0..pair.transitions() {
+            let (number, error) = read(at, field)?;
+            column.push(number);
+            errors += error;
+        }
+    }
+    row.error = Magnitude::of_sum(errors);
+    Ok(())
+}

@@ -1,0 +1,98 @@
+//! What the library does with any scalar, beyond the trait itself.
+
+use std::any::Any;
+
+use super::{Format, Magnitude, Rational, Scalar};
+
+/// Arithmetic on borrowed numbers, for code outside the kernels.
+pub(crate) trait Arithmetic: Scalar {
+    fn plus(&self, other: &Self) -> Self {
+        self.changed(|x| *x += other)
+    }
+
+    fn minus(&self, other: &Self) -> Self {
+        self.changed(|x| *x -= other)
+    }
+
+    fn times(&self, other: &Self) -> Self {
+        self.changed(|x| *x *= other)
+    }
+
+    fn over(&self, other: &Self) -> Self {
+        self.changed(|x| *x /= other)
+    }
+
+    fn changed(&self, change: impl FnOnce(&mut Self)) -> Self {
+        let mut result = self.clone();
+        change(&mut result);
+        result
+    }
+
+    /// A constant at this number's precision.
+    fn constant(&self, value: f64) -> Self {
+        Self::from_f64(value, self.precision())
+    }
+
+    fn lesser<'a>(&'a self, other: &'a Self) -> &'a Self {
+        if other < self { other } else { self }
+    }
+
+    fn greater<'a>(&'a self, other: &'a Self) -> &'a Self {
+        if other > self { other } else { self }
+    }
+
+    fn absolute(&self) -> Self {
+        self.greater(&-self.clone()).clone()
+    }
+
+    /// The exact value of a number that is known to be finite.
+    fn exact(&self) -> Rational {
+        self.to_rational().unwrap_or_default()
+    }
+
+    fn has_dual_type(&self) -> bool {
+        self.derivatives().is_some()
+    }
+
+    /// Whether every derivative is zero. Dual numbers compare by value, so only their text tells.
+    fn is_constant(&self) -> bool {
+        self.derivatives().is_none_or(|derivatives| {
+            let zero = derivatives.minus(&derivatives);
+            // Adding zero turns -0 into 0.
+            format!("{:?}", derivatives.plus(&zero)) == format!("{zero:?}")
+        })
+    }
+
+    /// This value with the derivatives of another number, which only dual types compute.
+    fn with_derivatives_of(mut self, other: impl FnOnce() -> Self) -> Self {
+        if let Some(own) = self.derivatives() {
+            self -= &own;
+            other().derivatives().inspect(|derivatives| self += derivatives);
+        }
+        self
+    }
+
+    /// The nearest number of another type and the error of that rounding; `None` on overflow.
+    fn round_to<U: Scalar>(&self, precision: U::Precision) -> Option<(U, Magnitude)> {
+        if let Some(same) = (self as &dyn Any).downcast_ref::<U>()
+            && same.precision() == precision
+        {
+            return same.is_finite().then(|| (same.clone(), Magnitude::ZERO));
+        }
+        if Self::format(self.precision()).fits_f64() && U::format(precision).fits_f64() {
+            let value = self.to_f64();
+            let rounded = U::from_f64(value, precision);
+            let error = value - rounded.to_f64();
+            return error.is_finite().then(|| (rounded, Magnitude::new(error)));
+        }
+        let exact = self.to_rational()?;
+        let rounded = U::from_rational(&exact, precision);
+        let error = match U::format(precision) {
+            Format::Exact => Magnitude::ZERO,
+            Format::Float { .. } => exact.distance(&rounded.to_rational()?),
+        };
+        Some((rounded, error))
+    }
+}
+
+impl<T: Scalar> Arithmetic for T {}

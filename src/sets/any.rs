@@ -1,0 +1,169 @@
+//! Any set for one scalar, so that solvers and solutions need no type parameter for it.
+
+use std::fmt::Debug;
+use std::ops::Deref;
+use std::sync::Arc;
+
+use super::{Analysis, ConfidenceSet, Properties, Ranking, SetKernel, merge_masses};
+use crate::error::{Error, Refusal, Result};
+use crate::limits;
+use crate::model::{Model, Pair};
+use crate::scalar::{Rational, Scalar};
+
+pub(crate) const STRAY_ROW: Refusal = Refusal {
+    method: "a confidence set",
+    what: "rows with unknown states or numbers that are not finite",
+};
+
+/// The methods of [`ConfidenceSet`] with the scalar fixed, which lets them be called on a `dyn`.
+pub(crate) trait SetIn<T: Scalar>: Debug + Send + Sync {
+    fn row(&self, pair: &Pair<'_, T>, ranking: &Ranking<'_, T>, row: &mut Vec<(usize, T)>);
+    fn contraction(&self, model: &Model<T>) -> T;
+    fn is_single_row(&self, pair: &Pair<'_, T>, states: usize) -> bool;
+    fn reach(&self, pair: &Pair<'_, T>) -> Option<Vec<usize>>;
+    fn maximum(&self, pair: &Pair<'_, T>, ranking: &Ranking<'_, T>) -> Option<T>;
+    fn kernel(&self, model: &Model<T>) -> Option<SetKernel<T>>;
+    fn analysis(&self, model: &Model<T>, with_rewards: bool) -> Analysis;
+    fn is_specification(&self) -> bool;
+    fn in_f64(&self) -> AnySet<f64>;
+    fn in_rationals(&self) -> AnySet<Rational>;
+}
+
+#[derive(Debug)]
+struct Fixed<S>(S);
+
+impl<T: Scalar, S: ConfidenceSet> SetIn<T> for Fixed<S> {
+    fn row(&self, pair: &Pair<'_, T>, ranking: &Ranking<'_, T>, row: &mut Vec<(usize, T)>) {
+        self.0.maximizer(pair, ranking, row);
+    }
+
+    fn contraction(&self, model: &Model<T>) -> T {
+        self.0.contraction(model)
+    }
+
+    fn is_single_row(&self, pair: &Pair<'_, T>, states: usize) -> bool {
+        self.0.is_single_row(pair, states)
+    }
+
+    fn reach(&self, pair: &Pair<'_, T>) -> Option<Vec<usize>> {
+        self.0.reach(pair)
+    }
+
+    fn maximum(&self, pair: &Pair<'_, T>, ranking: &Ranking<'_, T>) -> Option<T> {
+        self.0.maximum(pair, ranking)
+    }
+
+    fn kernel(&self, model: &Model<T>) -> Option<SetKernel<T>> {
+        self.0.kernel(model)
+    }
+
+    fn analysis(&self, model: &Model<T>, with_rewards: bool) -> Analysis {
+        self.0.analysis(model, with_rewards)
+    }
+
+    fn is_specification(&self) -> bool {
+        self.0.is_specification()
+    }
+
+    fn in_f64(&self) -> AnySet<f64> {
+        AnySet::new(&self.0)
+    }
+
+    fn in_rationals(&self) -> AnySet<Rational> {
+        AnySet::new(&self.0)
+    }
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct AnySet<T: Scalar> {
+    set: Arc<dyn SetIn<T>>,
+    pub(crate) properties: Properties,
+}
+
+impl<T: Scalar> Deref for AnySet<T> {
+    type Target = dyn SetIn<T>;
+
+    fn deref(&self) -> &Self::Target {
+        &*self.set
+    }
+}
+
+impl<T: Scalar> AnySet<T> {
+    pub(crate) fn new(set: &impl ConfidenceSet) -> Self {
+        Self { set: Arc::new(Fixed(set.clone())), properties: set.properties() }
+    }
+
+    /// Whether a run of the set in another scalar says anything about a run in this one.
+    pub(crate) fn can_be_rechecked(&self) -> bool {
+        self.properties.exact_rows || self.properties.needs_logarithm
+    }
+
+    /// Checks that the scalar of `zero` can compute this set.
+    pub(crate) fn check_scalar(&self, zero: &T) -> Result<()> {
+        match self.properties.needs_logarithm && !has_logarithm(zero) {
+            true => Err(NO_LOGARITHM.into()),
+            false => Ok(()),
+        }
+    }
+
+    /// Checks that the set makes sense of a model.
+    pub(crate) fn check_model(&self, model: &Model<T>) -> Result<()> {
+        self.check_scalar(model.zero())?;
+        if self.properties.needs_centre {
+            model.require_centres("a set round a centre")?;
+        }
+        self.check_radius(!model.rounding.large_radius.is_finite())
+    }
+
+    /// Checks that the set is the same for a radius that was too large to store, if there was one.
+    pub(crate) fn check_radius(&self, too_large: bool) -> Result<()> {
+        if too_large && self.properties.radius_cap > limits::RADIUS {
+            let (method, what) =
+                ("a set with no `radius_cap`", "a radius that is infinite or overflows the scalar");
+            return Err(Error::Unsupported { method, what });
+        }
+        Ok(())
+    }
+
+    /// Whether a pair asks more of the set than the specification's centre, radius and one
+    /// reward. None does whose set is a single row.
+    pub(crate) fn goes_beyond(&self, pair: &Pair<'_, T>, states: usize) -> bool {
+        let wider_support = !pair.zeros.is_empty() && self.properties.depends_on_support;
+        (!pair.rewards.is_empty() || wider_support) && !self.is_single_row(pair, states)
+    }
+
+    /// Whether some pair of a model [does](Self::goes_beyond).
+    pub(crate) fn any_goes_beyond(&self, model: &Model<T>) -> bool {
+        model.has_side_lists()
+            && model.all_pairs().any(|pair| self.goes_beyond(&pair, model.state_count()))
+    }
+
+    /// Replaces `row` with the maximiser, checked and in state order.
+    pub(crate) fn maximizer(
+        &self,
+        pair: &Pair<'_, T>,
+        ranking: &Ranking<'_, T>,
+        row: &mut Vec<(usize, T)>,
+    ) -> Result<(), Refusal> {
+        row.clear();
+        self.row(pair, ranking, row);
+        ranking.refusal()?;
+        if row.is_empty()
+            || !row.iter().all(|(state, q)| *state < ranking.values().len() && q.is_finite())
+        {
+            return Err(STRAY_ROW);
+        } else if !row.is_sorted_by(|a, b| a.0 < b.0) {
+            merge_masses(row);
+        }
+        Ok(())
+    }
+}
+
+pub(super) const NO_LOGARITHM: Refusal = Refusal {
+    method: "a set that takes logarithms, as KL does,",
+    what: "scalars without a logarithm, such as rationals",
+};
+
+pub(super) fn has_logarithm<T: Scalar>(zero: &T) -> bool {
+    zero.ln_1p().and(zero.exp_m1()).is_some()
+}

@@ -1,0 +1,38 @@
+//! From the name of a built-in set to its type. A new set needs one line here.
+
+use super::interval::Boxes;
+use super::kl::KlBalls;
+use super::l1::L1Balls;
+use super::{Analysis, ConfidenceSet, Properties, Ranking, SetKernel};
+use crate::model::{Model, Pair, Set};
+use crate::scalar::Scalar;
+
+/// Passes each method on to the set that `self` names.
+macro_rules! by_name {
+    ($(fn $method:ident$(<$scalar:ident>)?($($argument:ident: $type:ty),*) $(-> $result:ty)?;)*) => {$(
+        #[inline]
+        fn $method$(<$scalar: Scalar>)?(&self, $($argument: $type),*) $(-> $result)? {
+            match self {
+                Self::L1 => L1Balls::<false>.$method($($argument),*),
+                Self::L1Support => L1Balls::<true>.$method($($argument),*),
+                Self::Box => Boxes.$method($($argument),*),
+                Self::Kl => KlBalls.$method($($argument),*),
+            }
+        }
+    )*};
+}
+
+impl ConfidenceSet for Set {
+    by_name! {
+        fn maximizer<T>(pair: &Pair<'_, T>, ranking: &Ranking<'_, T>, row: &mut Vec<(usize, T)>);
+        fn roundoff(entries: usize) -> f64;
+        fn properties() -> Properties;
+        fn contraction<T>(model: &Model<T>) -> T;
+        fn is_single_row<T>(pair: &Pair<'_, T>, states: usize) -> bool;
+        fn reach<T>(pair: &Pair<'_, T>) -> Option<Vec<usize>>;
+        fn maximum<T>(pair: &Pair<'_, T>, ranking: &Ranking<'_, T>) -> Option<T>;
+        fn kernel<T>(model: &Model<T>) -> Option<SetKernel<T>>;
+        fn analysis<T>(model: &Model<T>, with_rewards: bool) -> Analysis;
+        fn is_specification() -> bool;
+    }
+}

@@ -1,0 +1,151 @@
+//! Boxes: an interval for each entry, from the radius or from the model's own bounds.
+
+mod kernel;
+mod row;
+
+use super::analysis::{
+    PLAIN_HEADROOM, REWARD_ROUNDINGS, Shape, concave_in_radius, polytope_roundoff,
+};
+use super::{Analysis, ConfidenceSet, Properties, Ranking, SetKernel, set_kernel};
+use crate::kernel::Sorting;
+use crate::model::{Model, Pair};
+use crate::scalar::{Arithmetic, Scalar};
+use kernel::Interval;
+
+#[derive(Clone, Debug)]
+pub(super) struct Boxes;
+
+impl ConfidenceSet for Boxes {
+    fn maximizer<T: Scalar>(
+        &self,
+        pair: &Pair<'_, T>,
+        ranking: &Ranking<'_, T>,
+        row: &mut Vec<(usize, T)>,
+    ) {
+        row::fill(pair, ranking, row);
+    }
+
+    fn roundoff(&self, entries: usize) -> f64 {
+        polytope_roundoff(entries)
+    }
+
+    fn properties(&self) -> Properties {
+        Properties {
+            exact_rows: true,
+            needs_logarithm: false,
+            follows_order: true,
+            depends_on_support: false,
+            needs_centre: false,
+            radius_cap: 1.0,
+        }
+    }
+
+    /// Every row can give its radius to the same top state, unless it has bounds of its own.
+    fn contraction<T: Scalar>(&self, model: &Model<T>) -> T {
+        let one = model.zero().one_like();
+        if model.has_bounds() { model.zero() } else { model.summary.least_radius.lesser(&one) }
+            .clone()
+    }
+
+    fn is_single_row<T: Scalar>(&self, pair: &Pair<'_, T>, states: usize) -> bool {
+        if pair.stored.bounded() {
+            row::holds_only_centre(pair, states)
+        } else {
+            pair.radius == pair.zero
+        }
+    }
+
+    fn reach<T: Scalar>(&self, pair: &Pair<'_, T>) -> Option<Vec<usize>> {
+        if !pair.stored.bounded() {
+            return pair.unmoved_reach();
+        }
+        let open = pair.bounds().filter(|(_, _, upper)| *upper > pair.zero);
+        (pair.radius == pair.zero).then(|| open.map(|(next, ..)| next).collect())
+    }
+
+    fn kernel<T: Scalar>(&self, model: &Model<T>) -> Option<SetKernel<T>> {
+        let tabulated = table_ranks(model);
+        let sorted = if model.summary.widest_dense > 0 { model.state_count() } else { tabulated };
+        let sorting = Sorting { top_first: true, sorted, tabulated };
+        Some(match model.has_bounds() {
+            true => set_kernel!(Interval<true>, sorting),
+            false => set_kernel!(Interval<false>, sorting),
+        })
+    }
+
+    fn analysis<T: Scalar>(&self, model: &Model<T>, with_rewards: bool) -> Analysis {
+        /// Mass that an error takes from one entry goes to another.
+        const BOTH_ENTRIES: f64 = 2.0;
+        let (shape, rounding, ranks) = (Shape::of(model), &model.rounding, table_ranks(model));
+        let growth = 1.0 + cancelling_room(model, &shape);
+        let in_kernel = kernel_roundings(&shape, ranks as f64) * growth;
+        let table_fits = model.zero().constant(ranks.next_power_of_two() as f64).is_finite();
+        Analysis {
+            roundings: if with_rewards {
+                in_kernel.max(built_row_roundings(model, &shape))
+            } else {
+                in_kernel
+            },
+            from_rows: rounding.row * BOTH_ENTRIES,
+            from_defect: rounding.defect * BOTH_ENTRIES,
+            from_radii: concave_in_radius(model, rounding.radius.absolute * shape.states),
+            from_underflow: model.format().underflow(),
+            products: shape.all_products(),
+            headroom: if table_fits { PLAIN_HEADROOM * growth } else { f64::INFINITY },
+        }
+    }
+}
+
+/// K: how many of the top states a box in a short or sparse row can give mass to.
+fn table_ranks<T: Scalar>(model: &Model<T>) -> usize {
+    let summary = &model.summary;
+    let entries = summary.widest_short.max(summary.widest_sparse);
+    let only_listed = entries == 0 || summary.greatest_radius == summary.zero;
+    let ranks = if summary.widest_sparse == 0 && only_listed {
+        0
+    } else if summary.bounded {
+        // The listed states may have no room at all, and rounding may call for two more.
+        ((1.0 / summary.least_radius.to_f64()) as usize).saturating_add(entries + 2)
+    } else {
+        // Each entry frees at most the radius, and each state can take at least that.
+        entries
+    };
+    ranks.min(model.state_count())
+}
+
+/// 2kh. With bounds, up to k listed states are counted once with the room h of an unlisted one,
+/// and once to take it back, so the sums pass through masses that much above 1.
+fn cancelling_room<T: Scalar>(model: &Model<T>, shape: &Shape) -> f64 {
+    if model.has_bounds() { 2.0 * shape.entries * shape.greatest_radius.min(1.0) } else { 0.0 }
+}
+
+/// 4n + 3d + K + 24.
+fn kernel_roundings(shape: &Shape, table_ranks: f64) -> f64 {
+    /// The free mass, the room at the threshold, the lower bounds' moment and the extra room's.
+    const ROW_SUMS: f64 = 4.0;
+    /// A dense row's walk has a mass, a moment and an end.
+    const WALK_SUMS: f64 = 3.0;
+    /// Forming a term of one of the row's sums, and joining that sum to the rest.
+    const AROUND_A_SUM: f64 = 5.0;
+    /// A table entry's difference and product, its product with h, and adding that on.
+    const AROUND_THE_TABLE: f64 = 4.0;
+    let row = ROW_SUMS * shape.listed_depth.max(shape.dense_depth);
+    row + WALK_SUMS * shape.walk_depth + table_ranks + (ROW_SUMS * AROUND_A_SUM + AROUND_THE_TABLE)
+}
+
+/// 5k + 3m + 12, for a row that is built and fills up to m unlisted states.
+fn built_row_roundings<T: Scalar>(model: &Model<T>, shape: &Shape) -> f64 {
+    /// Its lower bound, its room, the mass left before and after it, and the expectation.
+    const EACH_LISTED: f64 = 5.0;
+    /// The mass left after it, which errs at both ends, and the expectation.
+    const EACH_UNLISTED: f64 = 3.0;
+    /// The last state to get mass, which is filled in part.
+    const LAST_STATE: f64 = 8.0;
+    let summary = &model.summary;
+    let unlisted = match (summary.bounded, summary.greatest_radius > summary.zero) {
+        (false, _) => shape.entries,
+        (true, true) => (1.0 / summary.least_radius.to_f64() + 2.0).min(shape.states),
+        (true, false) => 0.0,
+    };
+    EACH_LISTED * shape.entries + EACH_UNLISTED * unlisted + (LAST_STATE + REWARD_ROUNDINGS)
+}
