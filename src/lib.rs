@@ -1,4 +1,6 @@
-//! Extended value iteration, the optimistic planner inside UCRL2, in any scalar type.
+//! Extended value iteration, the optimistic planner inside UCRL2, in any scalar type. It finds the
+//! best policy of a Markov decision process whose transition probabilities are known only to lie
+//! in confidence sets, for the best case or the worst.
 //!
 //! ```
 //! let model = evi::standard::river_swim(6)?.convert::<f32>()?.with_radius(0.01)?;
@@ -14,6 +16,7 @@
 //! | Choose a set, pessimism, a discount or a horizon | [`Settings`], [`Set`], [`ConfidenceSet`] |
 //! | Call one piece of the specification | [`transfer`], [`span`], [`backup`], [`mod@reference`] |
 //! | Compare precisions | [`Study`], [`Model::convert`], [`Scalar`] |
+//! | Call it from generic code | [`Simba`], [`NumFloat`], [`Unwrap`], [`Precision::run`] |
 //! | Get exact arithmetic's decisions quickly | [`certify`] |
 //! | Get the exact gain, or solve a slowly mixing model | [`policy_iteration`], [`evaluate`], [`diameter`] |
 //! | Learn from observations | [`learn`] |
@@ -63,6 +66,7 @@ pub use {approx, nalgebra, nalgebra_sparse, num_bigint, num_traits};
 /// Runs the programs in the README and the manual as tests.
 #[cfg(all(doctest, feature = "rug"))]
 #[doc = include_str!("../README.md")]
+#[doc = include_str!("../docs/tutorial.md")]
 #[doc = include_str!("../docs/studies.md")]
 #[doc = include_str!("../docs/sets-and-criteria.md")]
 struct Manual;

@@ -71,8 +71,10 @@ fn adjust<T: Scalar>(mut model: Model<T>, arguments: &Arguments) -> evi::Result<
         model = model.with_mean_rewards()?;
     }
     if let Some(order) = &arguments.state_order {
-        let order: Vec<usize> =
+        let mut order: Vec<usize> =
             order.iter().map(|state| state.wrapping_sub(model.first_state())).collect();
+        // The terminal states that a `done` column adds have no numbers in the file.
+        order.extend((order.len()..model.state_count()).filter(|&state| model.is_terminal(state)));
         model = model.with_state_order(&order)?;
     }
     if let Some(order) = &arguments.action_order {

@@ -27,6 +27,14 @@ pub(crate) struct Draft<T> {
     /// How far the sum is from 1, or the box from holding a distribution.
     pub(crate) defect: Magnitude,
     pub(crate) support_lost: bool,
+    pub(super) repair: Option<Repair<T>>,
+}
+
+/// The mass, perhaps negative, that one entry was given to bring the sum to 1.
+#[derive(Clone, Debug)]
+pub(super) struct Repair<T> {
+    pub(super) at: usize,
+    pub(super) added: T,
 }
 
 impl<T> Default for Draft<T> {
@@ -38,6 +46,7 @@ impl<T> Default for Draft<T> {
             error: Magnitude::ZERO,
             defect: Magnitude::ZERO,
             support_lost: false,
+            repair: None,
         }
     }
 }
@@ -47,6 +56,7 @@ impl<T: Scalar> Draft<T> {
         self.entries.clear();
         self.rewards.clear();
         self.zeros.clear();
+        self.repair = None;
         (self.error, self.defect, self.support_lost) = (Magnitude::ZERO, Magnitude::ZERO, false);
     }
 
@@ -173,6 +183,11 @@ impl<T: Scalar> Draft<T> {
                     _ => given.clone(),
                 });
             }
+            if sums != Some(RowSums::Rescale) {
+                let added = self.repair.take().map_or_else(|| zero.clone(), |repair| repair.added);
+                self.repair =
+                    Some(Repair { at: largest, added: added.with_derivatives_of(|| -sum) });
+            }
         }
         Ok(())
     }
@@ -200,6 +215,8 @@ impl<T: Scalar> Draft<T> {
                 return Err(Fault::RowSum { sum: shown(&exact_sum(row)) });
             }
             replace(&mut row[largest], repaired);
+            self.repair =
+                Some(Repair { at: largest, added: T::from_rational(&lacking, zero.precision()) });
         } else {
             let sum = exact_sum(row);
             if sums != Some(RowSums::Rescale) || sum == Rational::default() {
@@ -280,9 +297,14 @@ impl<T: Scalar> Draft<T> {
                 to.push(rounded);
             }
         }
-        let pairs = from.probability.iter().zip(&to.probability);
-        self.support_lost |=
-            pairs.fold(false, |lost, (p, q)| lost | ((p > source_zero) & (q == zero)));
+        for (from, to) in [(&from.probability, &to.probability), (&from.upper, &to.upper)] {
+            let pairs = from.iter().zip(to);
+            self.support_lost |=
+                pairs.fold(false, |lost, (p, q)| lost | ((p > source_zero) & (q == zero)));
+        }
+        self.repair = source.repair.as_ref().and_then(|Repair { at, added }| {
+            Some(Repair { at: *at, added: added.round_to(precision)?.0 })
+        });
         Ok(())
     }
 }

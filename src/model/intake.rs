@@ -2,7 +2,7 @@
 //! row to the scalar, and then admit the pair, which records what that has changed.
 
 use super::Pair;
-use super::draft::{AT_ZERO, Draft};
+use super::draft::{AT_ZERO, Draft, Repair};
 use super::repeats::agree;
 use super::rounding::{Grain, Rounding, Slip, round};
 use super::row_sum::RowSums;
@@ -57,6 +57,41 @@ impl<T: Scalar> Rewards<T> {
             ));
         }
         Ok(self)
+    }
+
+    /// Lets the mass that a repair added pay the mean, so that the centre still earns just that.
+    fn follow_repair(&mut self, row: &Draft<T>) {
+        /// Those of the added mass, the two rewards, the probability and three operations.
+        const SHIFT_ROUNDINGS: f64 = 8.0;
+        /// That of the sum, and the share of the rewards' own that the shift passes on.
+        const REWARD_ROUNDINGS: f64 = 2.0;
+        let Some(Repair { at, added }) = &row.repair else { return };
+        let next = row.entries.next.get(*at).map_or(*at as u32, |&next| next);
+        let Ok(listed) = self.by_next.binary_search_by_key(&next, |listed| listed.0) else {
+            return;
+        };
+        let (reward, share) =
+            (&mut self.by_next[listed].1, added.over(&row.entries.probability[*at]));
+        let shift = self.mean.times(&share) - reward.times(&share);
+        let size =
+            Magnitude::of(reward) * REWARD_ROUNDINGS + Magnitude::of(&shift) * SHIFT_ROUNDINGS;
+        let (mut slip, unit) = (Slip::default(), T::format(reward.precision()).roundoff());
+        *reward += &shift;
+        slip.record(reward, unit * size * f64::from(*added != added.zero_like()));
+        self.by_next_slip = slip.after(self.by_next_slip);
+    }
+
+    /// Records how far the repair of a `defect` that was too small to see would have moved a reward.
+    fn allow_for_repair(&mut self, defect: Magnitude) {
+        let from_mean =
+            self.by_next.iter().map(|(_, reward)| Magnitude::of(&reward.minus(&self.mean)));
+        // The largest entry has at least the average mass.
+        let shift =
+            defect * from_mean.fold(Magnitude::ZERO, Magnitude::max) * self.by_next.len() as f64;
+        if !shift.is_zero() {
+            self.by_next_slip =
+                Slip { absolute: shift, relative: Magnitude::INFINITE }.after(self.by_next_slip);
+        }
     }
 
     /// Keeps one reward where all have come out the same.
@@ -147,6 +182,10 @@ impl<T: Scalar> Intake<T> {
         Fitted { given_defect }: Fitted,
     ) -> Result<()> {
         head.rewards.simplify();
+        if !head.rewards.by_next.is_empty() {
+            head.rewards.follow_repair(&self.fitted);
+            head.rewards.allow_for_repair(self.fitted.defect + given_defect);
+        }
         let (fitted, format) = (&self.fitted, T::format(head.radius.value.precision()));
         let rows_rounded = !fitted.error.is_zero();
         let rounding = Rounding {

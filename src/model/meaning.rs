@@ -67,6 +67,18 @@ pub(crate) enum Estimate {
     Lower,
 }
 
+impl Estimate {
+    pub(crate) const ALL: [Self; 2] = [Self::Upper, Self::Lower];
+
+    /// The name in files.
+    pub(crate) fn name(self) -> &'static str {
+        match self {
+            Self::Upper => "upper",
+            Self::Lower => "lower",
+        }
+    }
+}
+
 /// What the source of a model knew beside its numbers. Conversions keep it.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Meaning {

@@ -83,7 +83,7 @@ pub(crate) struct Rounding {
     pub(crate) defect: Magnitude,
     /// Whether any row differs from the given one. If none does, `row` is just the defect.
     pub(crate) rows_rounded: bool,
-    /// Whether a positive probability became zero.
+    /// Whether a positive probability or upper bound became zero.
     pub(crate) support_lost: bool,
 }
 

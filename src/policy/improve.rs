@@ -220,7 +220,7 @@ impl<T: Scalar> Policy<T> {
         sweep.load(bias);
         sweep.apply(model);
 
-        let climb_noise = noise(model, model.summary.widest(), Magnitude::new(1.0));
+        let climb_noise = gain_noise(model, gain);
         let bias_noise = bias_noise(model, sweep);
         let score = |state: usize, reward: &T, row: &Row<T>| {
             let climb =
@@ -262,15 +262,15 @@ impl<T: Scalar> Policy<T> {
     }
 }
 
-/// The expected change of gain under a row, as a share of its expected size, so that a rare step
-/// to a better class shows through rounding.
+/// The expected change of gain under a row, given that the gain changes, so that a rare step to a
+/// better class shows through rounding.
 fn climb<T: Scalar>(row: &Row<T>, gain: &[T], from: &T) -> T {
-    let zero = from.constant(0.0);
-    let changes = row.iter().map(|(next, mass)| gain[*next].minus(from).times(mass));
-    let (net, size) = changes.fold((zero.clone(), zero.clone()), |(net, size), change| {
-        (net.plus(&change), size.plus(&change.absolute()))
-    });
-    if size > zero { net.over(&size) } else { zero }
+    let (mut change, mut mass) = (from.zero_like(), from.zero_like());
+    for (next, p) in row.iter().filter(|(next, _)| gain[*next] != *from) {
+        change += gain[*next].minus(from) * p;
+        mass += p;
+    }
+    if mass > from.zero_like() { change / mass } else { change }
 }
 
 fn vertex<T: Scalar>(pair: &Pair<'_, T>, ranking: &Ranking<'_, T>) -> Row<T> {

@@ -9,9 +9,6 @@ use crate::scalar::{Magnitude, Scalar};
 use crate::sets::{Chooser, Ranking, Workspace};
 use crate::sweep::{Operator, Sweep};
 
-/// Rows that were rounded by more than this may hide a small leak where a budget empties an entry.
-const FINE_ROWS: f64 = 1e-12;
-
 /// The aperiodicity weight that settles a cycle soonest.
 const DAMPING: f64 = 0.5;
 
@@ -20,6 +17,9 @@ const DOUBLINGS_PER_PROOF: u32 = 4;
 
 /// Adding the lift and the greatest reward to an increment, and widening that.
 const LEVEL_ROUNDINGS: f64 = 4.0;
+
+/// Moving some mass takes twice as much of an L1 radius.
+const RADIUS_PER_MASS: f64 = 2.0;
 
 /// A state, and a bound on its optimal gain.
 #[derive(Clone, Copy, Debug)]
@@ -33,6 +33,13 @@ pub(super) struct GainBound {
 pub(crate) struct Gap {
     pub(super) at_least: GainBound,
     pub(super) at_most: GainBound,
+}
+
+/// A model whose sets lie within the true ones.
+struct Narrowed {
+    model: Model<f64>,
+    /// How much mass that may move in a best row.
+    row_change: f64,
 }
 
 pub(super) struct Probe {
@@ -107,23 +114,31 @@ impl Probe {
         let ranking = Ranking::new(&increments, &[]);
         let (objective, direction) =
             (self.operator.objective(sweep.bias()), self.operator.direction);
-        let chooser = Chooser::new(model, &self.operator.set, &objective, direction);
-        let chosen_if = |side: Direction| (direction == side).then_some(&chooser);
+        let narrowed = self.narrowed();
+        let chooser = Chooser::new(&narrowed.model, &self.operator.set, &objective, direction);
+        // Bounds that were rounded cannot be narrowed, so nature's choice within them proves nothing.
+        let trusted = !(model.has_bounds() && model.rounding.rows_rounded);
+        let chosen_if = |side: Direction| (trusted && direction == side).then_some(&chooser);
+        let model_for = |side| if chosen_if(side).is_some() { &narrowed.model } else { model };
 
-        let greedy = (0..states).map(|state| model.chosen(state, sweep.winner(model, state)));
+        let greedy = (0..states).map(|state| {
+            model_for(Direction::Optimistic).chosen(state, sweep.winner(model, state))
+        });
         let rich = self.last_reached(
             greedy,
             chosen_if(Direction::Optimistic),
             ranking.ascending().iter(),
         )?;
         let poor = self.last_reached(
-            model.all_pairs(),
+            model_for(Direction::Pessimistic).all_pairs(),
             chosen_if(Direction::Pessimistic),
             ranking.ascending().iter().rev(),
         )?;
 
         let size = increments[rich].abs().max(increments[poor].abs()).max(level.abs());
-        let error = (sweep.error(model).total()
+        let error = sweep.error(model);
+        let error = (error.total()
+            + error.sizes.span * narrowed.row_change
             + Magnitude::new(LEVEL_ROUNDINGS * size * f64::EPSILON))
         .to_f64();
         let at_least = GainBound { state: rich, gain: increments[rich] - error };
@@ -131,6 +146,19 @@ impl Probe {
         let gap = at_least.gain - at_most.gain;
         (gap > 0.0 && self.epsilon.is_below(Magnitude::new(gap)))
             .then_some(Gap { at_least, at_most })
+    }
+
+    /// Takes from each radius what rounding may have added, so that an entry which nature empties
+    /// here can truly be emptied. A row of an inexact set is never taken to empty one.
+    fn narrowed(&self) -> Narrowed {
+        let (model, rounding) = (self.model.clone(), &self.model.rounding);
+        if model.summary.greatest_radius == 0.0 || !self.operator.set.properties.exact_rows {
+            return Narrowed { model, row_change: 0.0 };
+        }
+        let entries = (model.summary.widest() + 1) as f64;
+        let from_input = (rounding.row + rounding.radius.absolute).to_f64();
+        let doubt = RADIUS_PER_MASS * (from_input + entries * f64::EPSILON);
+        Narrowed { model: model.with_radii_moved(&-doubt), row_change: doubt * entries }
     }
 
     /// The last of the `ordered` states from which no earlier one can be reached by these pairs:
@@ -144,13 +172,13 @@ impl Probe {
         let mut ordered = ordered.copied().peekable();
         let (states, &first) = (self.model.state_count(), ordered.peek()?);
         let (mut sources, mut workspace) = (Graph::new(states), Workspace::new());
-        let coarse = self.model.rounding.row.to_f64() > FINE_ROWS;
+        let keeps_support = !self.operator.set.properties.exact_rows;
         for pair in pairs {
             let mut link = |next: usize| sources.link(next, pair.state);
             if let Some(chooser) = chosen {
                 chooser.choose(&pair, &mut workspace).ok()?;
                 workspace.row.iter().for_each(|entry| link(entry.0));
-                pair.transitions().filter(|_| coarse).for_each(|(next, _)| link(next));
+                pair.transitions().filter(|_| keeps_support).for_each(|(next, _)| link(next));
             } else {
                 // A pair that can go anywhere can go to the first state.
                 self.operator

@@ -176,8 +176,9 @@ impl<S: ConfidenceSet> Settings<S> {
         model: &Model<T>,
     ) -> Result<()> {
         let (options, set) = (&self.options, self.set_for(model));
+        options.check_direction(model)?;
         let what = if !options.named_set && model.has_bounds() {
-            "a model's bounds per entry"
+            "a model's bounds per entry; `solve` does"
         } else if !set.is_specification() {
             "sets other than the L1 ball"
         } else if options.direction != Direction::Optimistic {
@@ -189,7 +190,8 @@ impl<S: ConfidenceSet> Settings<S> {
         } else if options.goal.aperiodicity.is_some() {
             "the aperiodicity transform"
         } else if set.any_goes_beyond(model) {
-            "rewards that depend on the next state, where the radius is positive"
+            "rewards that depend on the next state, where the radius is positive; `solve` does, \
+             and `Model::with_mean_rewards` (`--mean-rewards`) averages them"
         } else {
             return Ok(());
         };

@@ -282,6 +282,7 @@ impl<U: Scalar> Rounded<U> {
 impl<T: Scalar> fmt::Display for Solution<T> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match &self.explanation {
+            None if self.iterations == 1 => writeln!(f, "converged after 1 iteration")?,
             None => writeln!(f, "converged after {} iterations", self.iterations)?,
             Some(_) => writeln!(f, "{}", self.to_error())?,
         }

@@ -3,7 +3,8 @@
 use evi::{Model, ModelBuilder, Outcome, Rational, Scalar, Set, Settings, Solver};
 
 use crate::support::{
-    Family, TIE_HEAVY, exact, exacts, holds, last, model, pick, q, seeded, two_cycle,
+    EVERY_LAYOUT, Family, TIE_HEAVY, Wide, exact, exacts, holds, last, model, pick, q, seeded,
+    two_cycle,
 };
 
 fn within_bounds<T: Scalar>(
@@ -76,6 +77,62 @@ fn values_lie_within_their_bounds_and_within_epsilon() {
             in_each_float!(within_bounds, &model, &settings, &values, &q("0"));
         }
     }
+}
+
+fn bounds_hold<T: Scalar>(
+    precision: T::Precision,
+    seed: u64,
+    model: &Model<Rational>,
+    settings: &Settings,
+    truth: &[Rational],
+) {
+    let solution = last(&model.convert_at::<T>(precision).unwrap(), settings);
+    let (low, high) = solution.value_bounds().unwrap_or_else(|| panic!("seed {seed}: {solution}"));
+    for (state, truth) in truth.iter().enumerate() {
+        let inside =
+            exact(&low[state]) - q("1e-30") <= *truth && *truth <= exact(&high[state]) + q("1e-30");
+        assert!(inside, "seed {seed}, state {state}: {solution}");
+    }
+}
+
+#[test]
+fn bounds_hold_on_long_rows_and_over_kl_balls() {
+    for seed in 0..16 {
+        let set = Set::ALL[seed as usize % Set::ALL.len()];
+        // The truth for KL needs logarithms, which only MPFR has beyond f64.
+        let kl_truth = cfg!(feature = "rug");
+        let model = EVERY_LAYOUT.draw(&mut seeded(seed));
+        let plain = Settings::new(1e-3).set(set);
+        let plain = if seed < 8 { plain.pessimistic() } else { plain };
+        let induct = |stages, discount: &Rational| match set == Set::Kl && !kl_truth {
+            true => induction(&model.convert::<f64>().unwrap(), &plain, stages, discount),
+            false => induction(&model.convert_at::<Wide>(128).unwrap(), &plain, stages, discount),
+        };
+        // Sixteen stages leave 1e-32 of the discounted values out.
+        let (settings, truth) = match seed / 4 % 2 {
+            0 => (plain.clone().discount(q("0.01")), induct(16, &q("0.01"))),
+            _ => (plain.clone().horizon(5).discount(q("0.9")), induct(5, &q("0.9"))),
+        };
+        bounds_hold::<f32>((), seed, &model, &settings, &truth);
+        bounds_hold::<evi::f16>((), seed, &model, &settings, &truth);
+        if set != Set::Kl || kl_truth {
+            bounds_hold::<f64>((), seed, &model, &settings, &truth);
+        }
+    }
+}
+
+/// The definition: back up the discounted values, without centring.
+fn induction<T: Scalar>(
+    model: &Model<T>,
+    plain: &Settings,
+    stages: usize,
+    discount: &Rational,
+) -> Vec<Rational> {
+    (0..stages).fold(vec![q("0"); model.state_count()], |values, _| {
+        let discounted =
+            values.iter().map(|value| T::from_rational(&(value * discount), model.precision()));
+        exacts(&evi::backup(model, plain, &discounted.collect::<Vec<_>>()).unwrap().values)
+    })
 }
 
 #[test]

@@ -53,6 +53,33 @@ fn unequal_gains_are_named_soon_in_every_scalar() {
     );
 }
 
+fn sees_the_leak<T: Scalar>(precision: T::Precision) {
+    // Nature can take all but a sliver from the way to state 1, so the gain is 1 everywhere.
+    let balls = ["0.999", "0.9999", "0.99999999", "0.99999999999999999"]
+        .map(|b| model_at::<T>(&format!("0,0,0,.5,0,{b} 0,0,1,.5,0,{b} 1,0,1,1,1,0"), precision));
+    let short = || Settings::new(1e-3).max_iterations(600);
+    for model in &balls {
+        assert_ne!(
+            last(model, &short().pessimistic()).outcome(),
+            Outcome::UnequalGains,
+            "{model:?}"
+        );
+    }
+    let file = "state,action,next,reward,lower,upper\n0,0,0,0,0,1\n0,0,1,0,0,1e-9\n1,0,1,1,1,1";
+    let boxes = Model::<T>::read_csv_with(file.as_bytes(), precision, evi::RowSums::Check).unwrap();
+    assert_ne!(last(&boxes, &short()).outcome(), Outcome::UnequalGains, "{boxes:?}");
+}
+
+#[test]
+fn a_leak_that_rounding_hides_is_no_gap() {
+    in_each_float!(sees_the_leak);
+    sees_the_leak::<Rational>(());
+    // Here nature has room to spare, and keeps state 1 from the reward for ever.
+    let shut = model::<f32>("0,0,0,1,1,.1 1,0,1,.99,0,.1 1,0,0,.01,0,.1");
+    let settings = Settings::new(1e-3).set(Set::L1Support).pessimistic();
+    assert_eq!(last(&shut, &settings).outcome(), Outcome::UnequalGains);
+}
+
 #[test]
 fn gains_are_said_to_differ_just_where_they_do() {
     let (nominal, mut several) =

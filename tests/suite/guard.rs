@@ -8,16 +8,33 @@ use crate::support::{
 };
 
 /// Checks a solution against the exact increments of a backup of its bias.
-fn assert_honest<T: Scalar>(solution: &Solution<T>, backed_up: &[Rational], epsilon: &Rational) {
+fn assert_honest<T: Scalar>(
+    name: &str,
+    solution: &Solution<T>,
+    backed_up: &[Rational],
+    epsilon: &Rational,
+) {
     let increments: Vec<_> =
         backed_up.iter().zip(solution.bias()).map(|(new, old)| new.clone() - &exact(old)).collect();
     if solution.gain().is_some() {
         // The true gain lies among the increments.
-        assert!(increments.iter().all(|increment| holds(solution, increment)), "{solution:?}");
+        assert!(
+            increments.iter().all(|increment| holds(solution, increment)),
+            "{name}: false interval in {solution:?}"
+        );
     }
     if solution.outcome() == Outcome::Converged {
-        assert!(evi::span(&increments).unwrap() < epsilon.clone() + epsilon, "{solution:?}");
+        assert!(
+            evi::span(&increments).unwrap() < epsilon.clone() + epsilon,
+            "{name}: false stop in {solution:?}"
+        );
     }
+}
+
+/// The only reasons to refuse a sound model: epsilon rounds to zero, or a reward does not fit.
+fn assert_out_of_range(name: &str, error: &evi::Error) {
+    let causes = ["round to 0", "too large", "within the range"];
+    assert!(causes.iter().any(|cause| error.to_string().contains(cause)), "{name}: {error}");
 }
 
 fn honest_on_case<T: Scalar>(precision: T::Precision, case: &Case) {
@@ -27,17 +44,14 @@ fn honest_on_case<T: Scalar>(precision: T::Precision, case: &Case) {
     let solution = match run {
         Ok(solution) => solution,
         Err(error) => {
-            return assert!(
-                ["round to 0", "too large"].iter().any(|cause| error.to_string().contains(cause)),
-                "{error}"
-            );
+            return assert_out_of_range(&case.name, &error);
         }
     };
     let backed_up =
         reference::backup(&case.model::<Rational>(()).unwrap(), &exacts(solution.bias()))
             .unwrap()
             .next;
-    assert_honest(&solution, backed_up.as_slice(), &case.epsilon());
+    assert_honest(&case.name, &solution, backed_up.as_slice(), &case.epsilon());
     assert!(case.converges() || solution.outcome() != Outcome::Converged, "{}", case.name);
     assert!(!case.converges() || solution.gain().is_some(), "{}", case.name);
 }
@@ -49,27 +63,39 @@ fn no_stored_case_stops_falsely() {
     }
 }
 
+/// How many runs gave an interval, and how many of them ended in each way.
+#[derive(Debug, Default)]
+struct Tally {
+    intervals: usize,
+    converged: usize,
+    at_limit: usize,
+}
+
 fn honest_on<T: Scalar>(
     precision: T::Precision,
+    name: &str,
     model: &Model<Rational>,
     settings: &Settings,
     epsilon: &Rational,
+    tally: &mut Tally,
 ) {
-    // Epsilon may round to zero, and a reward may overflow.
-    let Ok(rounded) = model.convert_at::<T>(precision) else { return };
-    let Ok(solution) = evi::solve(&rounded, settings).or_else(evi::SolveError::last_iterate) else {
-        return;
+    let run = model
+        .convert_at::<T>(precision)
+        .and_then(|rounded| evi::solve(&rounded, settings).or_else(evi::SolveError::last_iterate));
+    let solution = match run {
+        Ok(solution) => solution,
+        Err(error) => return assert_out_of_range(name, &error),
     };
-    assert_honest(
-        &solution,
-        evi::backup(model, settings, &exacts(solution.bias())).unwrap().values.as_slice(),
-        epsilon,
-    );
+    let backed_up = evi::backup(model, settings, &exacts(solution.bias())).unwrap().values;
+    assert_honest(name, &solution, backed_up.as_slice(), epsilon);
+    tally.intervals += usize::from(solution.gain().is_some());
+    tally.converged += usize::from(solution.outcome() == Outcome::Converged);
+    tally.at_limit += usize::from(solution.outcome() == Outcome::PrecisionLimit);
 }
 
 #[test]
 fn no_random_model_stops_falsely() {
-    let mut random = seeded(4);
+    let mut tally = Tally::default();
     let awkward = Family {
         rewards: &["1000.01", "1000.03", "1000", "-3e4", "1e-7", "0.3", "1e-42", "-1e30"],
         radii: &["0", "1e-9", "0.01", "0.3", "1.9999", "1e40"],
@@ -77,6 +103,7 @@ fn no_random_model_stops_falsely() {
         ..TIE_HEAVY
     };
     for round in 0..900 {
+        let (mut random, name) = (seeded(round as u64), format!("seed {round}"));
         let model = if round % 25 == 0 { &EVERY_LAYOUT } else { [&TIE_HEAVY, &awkward][round % 2] }
             .draw(&mut random);
         let epsilon =
@@ -91,13 +118,15 @@ fn no_random_model_stops_falsely() {
         } else {
             model
         };
-        in_each_float!(honest_on, &model, &settings, &epsilon);
+        in_each_float!(honest_on, &name, &model, &settings, &epsilon, &mut tally);
         let rewards = if round % 2 == 0 { TIE_HEAVY.rewards } else { awkward.rewards };
         if round % 5 < 2 {
-            let model = with_transition_rewards(&model, &mut seeded(round as u64), rewards);
-            in_each_float!(honest_on, &model, &settings, &epsilon);
+            let model = with_transition_rewards(&model, &mut random, rewards);
+            in_each_float!(honest_on, &name, &model, &settings, &epsilon, &mut tally);
         }
     }
+    // Of 7,560 runs, enough must have claimed something, and enough must have been in danger.
+    assert!(tally.intervals > 5000 && tally.converged > 2000 && tally.at_limit > 1000, "{tally:?}");
 }
 
 /// Backs up a bias near the top of a type's range, and counts the runs that gave an interval.
@@ -135,6 +164,7 @@ fn honest_near_overflow<T: Scalar<Precision = ()>>(greatest: f64) -> usize {
         let bias = exacts(solution.bias());
         if set != Set::Kl {
             assert_honest(
+                &format!("seed {seed}"),
                 &solution,
                 evi::backup(&model, &settings, &bias).unwrap().values.as_slice(),
                 &epsilon,
@@ -208,10 +238,10 @@ fn the_guard_is_not_timid() {
     {
         evi::solve(&case.model::<f64>(()).unwrap(), &case.settings()).expect(&case.name);
     }
-    let mut random = seeded(5);
-    for _ in 0..500 {
-        evi::solve(&TIE_HEAVY.draw(&mut random).convert::<f64>().unwrap(), &Settings::new(1e-9))
-            .unwrap();
+    for seed in 0..500 {
+        let model = TIE_HEAVY.draw(&mut seeded(seed)).convert::<f64>().unwrap();
+        evi::solve(&model, &Settings::new(1e-9))
+            .unwrap_or_else(|error| panic!("seed {seed}: {error}"));
     }
     let large = standard::dense(1000, 8, 0.02..=0.2, 1).unwrap().convert::<f32>().unwrap();
     // At the second tolerance the error bound is not enough, and a wider backup decides.

@@ -324,6 +324,13 @@ fn each_direction_has_its_own_model() {
             evi::solve(&upper, &plain).unwrap() == named
                 && Model::<f64>::read_csv(&file[..]).unwrap().set() == rule.set()
         );
+        // The file remembers the bonus too, and an evaluation refuses the wrong side.
+        let stored = Model::<f64>::read_csv(&file[..]).unwrap();
+        assert!(
+            evi::solve(&stored, &plain.pessimistic()).unwrap_err().to_string().contains("bonus")
+        );
+        let refusal = evi::evaluate(&lower, &[0, 0], evi::Nature::Optimistic).unwrap_err();
+        assert!(refusal.to_string().contains("lower confidence bounds"), "{refusal}");
     }
 }
 

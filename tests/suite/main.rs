@@ -12,6 +12,7 @@ mod criteria;
 mod duals;
 mod endings;
 mod files;
+mod generic_code;
 mod guard;
 mod learning;
 mod models;

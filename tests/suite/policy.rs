@@ -272,3 +272,20 @@ fn evaluations_in_floats_are_right_or_refused() {
     }
     assert!(answers > 1600, "{answers}");
 }
+
+#[test]
+fn a_state_between_two_classes_is_evaluated_in_floats() {
+    // States 0, 4 and 1 go round and earn 1.6; state 3 joins them with probability 0.99.
+    let chain = "0,0,4,1,.3,0 1,0,0,1,.8,0 2,0,2,1,.4,0 3,0,4,.99,0,0 3,0,2,.01,0,0 4,0,1,1,.5,0";
+    let gain = evi::evaluate(&model::<f64>(chain), &[0; 5], Nature::Nominal).unwrap().gain;
+    let round = 1.6 / 3.0;
+    evi::approx::assert_abs_diff_eq!(
+        gain.as_slice(),
+        &[round, round, 0.4, 0.532, round][..],
+        epsilon = 1e-14
+    );
+    let chain =
+        "0,0,0,1,.8,0 1,0,0,.999,.9,0 1,0,2,.001,.9,0 2,0,3,1,1,0 3,0,4,1,.6,0 4,0,2,1,.3,0";
+    let gain = evi::evaluate(&model::<f32>(chain), &[0; 5], Nature::Nominal).unwrap().gain;
+    assert!((gain[1] - (0.999 * 0.8 + 0.001 * 1.9 / 3.0)).abs() < 1e-6, "{gain}");
+}

@@ -377,3 +377,45 @@ fn listed_states_of_no_probability_are_outside_the_support_and_keep_their_bounds
         0.0
     );
 }
+
+/// A user's set that passes its work on to a built-in one, and says nothing of itself.
+#[derive(Clone, Debug)]
+struct Silent(Set);
+
+impl ConfidenceSet for Silent {
+    fn maximizer<T: Scalar>(
+        &self,
+        pair: &Pair<'_, T>,
+        ranking: &Ranking<'_, T>,
+        row: &mut Vec<(usize, T)>,
+    ) {
+        self.0.maximizer(pair, ranking, row);
+    }
+
+    fn roundoff(&self, entries: usize) -> f64 {
+        self.0.roundoff(entries)
+    }
+}
+
+#[test]
+fn a_set_that_wraps_kl_is_refused_without_a_logarithm() {
+    let river = standard::river_swim(6).unwrap().with_radius(0.1).unwrap();
+    let settings = Settings::new(1e-3).set(Silent(Set::Kl));
+    let refusal = evi::solve(&river, &settings).unwrap_err();
+    assert!(refusal.to_string().contains("logarithm"), "{refusal}");
+    let refusal =
+        Silent(Set::Kl).maximize(&[q("1/2"), q("1/2")], &q("0.1"), &[q("0"), q("1")]).unwrap_err();
+    assert!(refusal.to_string().contains("logarithm"), "{refusal}");
+    evi::solve(&river.convert::<f64>().unwrap(), &settings).unwrap();
+}
+
+#[test]
+fn the_cap_on_radii_is_the_set_s() {
+    let river = standard::river_swim(6).unwrap().convert::<f64>().unwrap();
+    let large = river.clone().with_radius(1e9).unwrap();
+    assert_eq!(*large.pair(0, 0).unwrap().radius(), 1e9);
+    let (endless, settings) = (river.with_radius(f64::INFINITY).unwrap(), Settings::new(1e-3));
+    assert_eq!(evi::solve(&endless, &settings).unwrap(), evi::solve(&large, &settings).unwrap());
+    let refusal = evi::solve(&endless, &settings.set(Silent(Set::L1))).unwrap_err();
+    assert!(refusal.to_string().contains("radius"), "{refusal}");
+}

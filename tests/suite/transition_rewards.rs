@@ -218,3 +218,14 @@ fn methods_that_cannot_honour_the_model_refuse_by_name() {
         assert!(evi::evaluate(&model, &policy, Nature::Nominal).is_ok());
     }
 }
+
+#[test]
+fn a_repaired_row_still_earns_its_mean() {
+    // The row lacks 1e-6, and its mean reward is 1,000. A ball of next to nothing changes nothing.
+    let lines = "0,0,0,.333333,3000,1e-30 0,0,1,.333333,0,1e-30 0,0,2,.333333,0,1e-30 1,0,0,1,0,0 2,0,0,1,0,0";
+    let settings = Settings::new(1e-9).pessimistic();
+    let exact = evi::backup(&model::<Rational>(lines), &settings, &vec![q("0"); 3]).unwrap();
+    assert!(q("999.999999999999") < exact.values[0] && exact.values[0] < q("1000"), "{exact:?}");
+    let near = evi::backup(&model::<f64>(lines), &settings, &[0.0; 3]).unwrap();
+    assert!((near.values[0] - 1000.0).abs() < 1e-11, "{near:?}");
+}

@@ -1,7 +1,7 @@
 //! Finding the line that names the columns, and from it the separator.
 
 use crate::error::{Error, Result};
-use crate::model::Meaning;
+use crate::model::{Estimate, Meaning};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Column {
@@ -121,6 +121,11 @@ fn read_version(rest: &str) -> Result<Meaning, String> {
         match word.split_once('=') {
             Some(("set", name)) => {
                 meaning.set = name.parse().map_err(|error: Error| error.to_string())?
+            }
+            Some(("rewards", name)) => {
+                let known = Estimate::ALL.into_iter().find(|estimate| estimate.name() == name);
+                meaning.rewards =
+                    Some(known.ok_or("`rewards` on the version line must be upper or lower")?);
             }
             _ => return Err(format!("`{word:.40}` has no meaning on the version line")),
         }

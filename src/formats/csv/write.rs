@@ -51,15 +51,20 @@ impl<T: Scalar> Model<T> {
     fn write_header(&self, out: &mut impl Write) -> Result<()> {
         let (craam, ends) =
             (!self.layout.listed_zeros.is_empty(), !self.meaning.terminal.is_empty());
+        let mut remarks = String::new();
         if !self.has_bounds() && self.set() != Set::L1 {
-            writeln!(out, "{VERSION_LINE} {VERSION} set={}", self.set().name())?;
-        } else if craam
+            remarks += &format!(" set={}", self.set().name());
+        }
+        if let Some(estimate) = self.meaning.rewards {
+            remarks += &format!(" rewards={}", estimate.name());
+        }
+        let beyond_version_one = craam
             || ends
             || self.has_transition_rewards()
             || !self.has_centres()
-            || self.first_state() > 0
-        {
-            writeln!(out, "{VERSION_LINE} {VERSION}")?;
+            || self.first_state() > 0;
+        if beyond_version_one || !remarks.is_empty() {
+            writeln!(out, "{VERSION_LINE} {VERSION}{remarks}")?;
         }
         let columns = [
             (if craam { CRAAM_STATE } else { "state" }, true),

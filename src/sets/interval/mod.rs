@@ -113,7 +113,7 @@ fn table_ranks<T: Scalar>(model: &Model<T>) -> usize {
     ranks.min(model.state_count())
 }
 
-/// 2kh. With bounds, up to k listed states are counted once with the room h of an unlisted one,
+/// 2kb. With bounds, up to k listed states are counted once with the room b of an unlisted one,
 /// and once to take it back, so the sums pass through masses that much above 1.
 fn cancelling_room<T: Scalar>(model: &Model<T>, shape: &Shape) -> f64 {
     if model.has_bounds() { 2.0 * shape.entries * shape.greatest_radius.min(1.0) } else { 0.0 }
@@ -127,7 +127,7 @@ fn kernel_roundings(shape: &Shape, table_ranks: f64) -> f64 {
     const WALK_SUMS: f64 = 3.0;
     /// Forming a term of one of the row's sums, and joining that sum to the rest.
     const AROUND_A_SUM: f64 = 5.0;
-    /// A table entry's difference and product, its product with h, and adding that on.
+    /// A table entry's difference and product, its product with b, and adding that on.
     const AROUND_THE_TABLE: f64 = 4.0;
     let row = ROW_SUMS * shape.listed_depth.max(shape.dense_depth);
     row + WALK_SUMS * shape.walk_depth + table_ranks + (ROW_SUMS * AROUND_A_SUM + AROUND_THE_TABLE)
