@@ -14,11 +14,12 @@ mod timing;
 
 type Table = fn() -> evi::Result<()>;
 
-const TABLES: [(&str, Table); 11] = [
+const TABLES: [(&str, Table); 12] = [
     ("solves", solves::against_textbook),
     ("limits", solves::against_memory),
     ("threads", solves::threads),
     ("scalars", scalars::against_reference),
+    ("adapters", scalars::adapters),
     ("sets", sets::against_straightforward),
     ("rewards", sets::transition_rewards),
     ("certified", methods::certified),

@@ -1,8 +1,8 @@
-//! Big numbers, against the literal iteration in the same type.
+//! Big numbers against the literal iteration in the same type, and adapters against plain floats.
 
-use evi::{Model, Rational, Result, Scalar, Settings, reference, solve};
+use evi::{Model, NumFloat, Rational, Result, Scalar, Settings, Simba, reference, solve};
 
-use crate::models::{EPSILON, dense, river};
+use crate::models::{EPSILON, dense, river, sparse};
 use crate::timing::{heading, must, race, shown};
 
 fn compare<T: Scalar>(
@@ -37,4 +37,24 @@ pub(crate) fn against_reference() -> Result<()> {
     }
     compare::<Rational>("`evi::Rational`", (), &models)?;
     compare::<evi::Emulated>("`Emulated`, 128 bits", 128, &models)
+}
+
+pub(crate) fn adapters() -> Result<()> {
+    heading("Adapters", &["Model", "`f64`", "`Simba<f64>`", "`NumFloat<f64>`"]);
+    let models = [
+        ("Dense 200x8", dense(200, 8)?),
+        ("2,000 x 4 x 8", sparse(2000, 4, 8)?),
+        ("RiverSwim-50", river(50)?.convert()?),
+    ];
+    for (name, plain) in models {
+        let (simba, float) = (plain.convert::<Simba<f64>>()?, plain.convert::<NumFloat<f64>>()?);
+        let settings = Settings::new(EPSILON);
+        let times = race([
+            &mut || must(solve(&plain, &settings)),
+            &mut || must(solve(&simba, &settings)),
+            &mut || must(solve(&float, &settings)),
+        ]);
+        println!("| {name} | {} |", times.map(shown).join(" | "));
+    }
+    Ok(())
 }

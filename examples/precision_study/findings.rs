@@ -1,8 +1,8 @@
 //! Running the study.
 
 use evi::{
-    Agreement, Model, Outcome, Precision, Rational, Set, Settings, Solution, SolveError,
-    Study, Trial,
+    Agreement, Model, Outcome, Precision, Rational, Set, Settings, Solution, SolveError, Study,
+    Trial,
 };
 use rayon::prelude::*;
 
