@@ -5,6 +5,7 @@ use std::any::Any;
 use std::borrow::Borrow;
 use std::marker::PhantomData;
 
+use bytemuck::TransparentWrapper;
 use fearless_simd::Level;
 use fearless_simd::prelude::*;
 
@@ -117,15 +118,17 @@ impl<T: Scalar> Lanes<T, 1> for Single {
 
 /// How a scalar `T` holds the hardware float `E`.
 pub(crate) trait Holder<T, E: SimdElement>: Copy {
-    fn get(number: &T) -> E;
     fn make(float: E) -> T;
+    fn floats<const W: usize>(numbers: &[T; W]) -> &[E];
+    fn floats_mut<const W: usize>(numbers: &mut [T; W]) -> &mut [E];
 
     inlined! {
-        fn load<S: Simd, V: SimdBase<S, Element = E>>(simd: S, numbers: &[T]) -> V {
-            V::from_fn(simd, #[inline(always)] |lane| Self::get(&numbers[lane]))
+        fn get(number: &T) -> E { Self::floats(std::array::from_ref(number))[0] }
+        fn load<S: Simd, V: SimdBase<S, Element = E>, const W: usize>(simd: S, numbers: &[T; W]) -> V {
+            V::from_slice(simd, Self::floats(numbers))
         }
-        fn store<S: Simd, V: SimdBase<S, Element = E>>(vector: V, to: &mut [T]) {
-            to.iter_mut().zip(vector.as_slice()).for_each(|(to, &float)| *to = Self::make(float));
+        fn store<S: Simd, V: SimdBase<S, Element = E>, const W: usize>(vector: V, to: &mut [T; W]) {
+            vector.store_slice(Self::floats_mut(to));
         }
     }
 }
@@ -136,10 +139,9 @@ pub(crate) struct Native;
 
 impl<E: SimdElement> Holder<E, E> for Native {
     inlined! {
-        fn get(number: &E) -> E { *number }
         fn make(float: E) -> E { float }
-        fn load<S: Simd, V: SimdBase<S, Element = E>>(simd: S, numbers: &[E]) -> V { V::from_slice(simd, numbers) }
-        fn store<S: Simd, V: SimdBase<S, Element = E>>(vector: V, to: &mut [E]) { vector.store_slice(to) }
+        fn floats<const W: usize>(numbers: &[E; W]) -> &[E] { numbers }
+        fn floats_mut<const W: usize>(numbers: &mut [E; W]) -> &mut [E] { numbers }
     }
 }
 
@@ -151,15 +153,26 @@ pub(crate) struct Adapted;
 
 impl<T: Scalar, E: SimdElement + Scalar<Precision = ()>> Holder<T, E> for Adapted {
     inlined! {
-        fn get(number: &T) -> E {
-            let number: &dyn Any = number;
-            let held = number.downcast_ref().map(|Simba(float): &Simba<E>| float);
-            *held.or(number.downcast_ref().map(|NumFloat(float)| float)).unwrap_or_else(|| unreachable!("{NOT_ADAPTED}"))
-        }
         fn make(float: E) -> T {
             let adapters: [&dyn Any; 2] = [&Simba(float), &NumFloat(float)];
             let made = adapters[0].downcast_ref::<T>().or(adapters[1].downcast_ref());
             made.unwrap_or_else(|| unreachable!("{NOT_ADAPTED}")).clone()
+        }
+        fn floats<const W: usize>(numbers: &[T; W]) -> &[E] {
+            let numbers: &dyn Any = numbers;
+            if numbers.is::<[Simba<E>; W]>() {
+                Simba::peel_slice(numbers.downcast_ref::<[_; W]>().expect(NOT_ADAPTED))
+            } else {
+                NumFloat::peel_slice(numbers.downcast_ref::<[_; W]>().expect(NOT_ADAPTED))
+            }
+        }
+        fn floats_mut<const W: usize>(numbers: &mut [T; W]) -> &mut [E] {
+            let numbers: &mut dyn Any = numbers;
+            if numbers.is::<[Simba<E>; W]>() {
+                Simba::peel_slice_mut(numbers.downcast_mut::<[_; W]>().expect(NOT_ADAPTED))
+            } else {
+                NumFloat::peel_slice_mut(numbers.downcast_mut::<[_; W]>().expect(NOT_ADAPTED))
+            }
         }
     }
 }
@@ -175,9 +188,9 @@ where
 {
     inlined! {
         pub(crate) fn new(simd: S) -> Self { Self(simd, PhantomData) }
-        fn load<T>(self, x: &[T]) -> V where H: Holder<T, V::Element> { H::load(self.0, x) }
-        fn masked<T>(self, mask: V::Mask, x: &[T]) -> V where H: Holder<T, V::Element> {
-            V::from_bytes(mask.to_vector().to_bytes() & H::load::<S, V>(self.0, x).to_bytes())
+        fn load<T, const W: usize>(self, x: &[T; W]) -> V where H: Holder<T, V::Element> { H::load(self.0, x) }
+        fn masked<T, const W: usize>(self, mask: V::Mask, x: &[T; W]) -> V where H: Holder<T, V::Element> {
+            V::from_bytes(mask.to_vector().to_bytes() & H::load::<S, V, W>(self.0, x).to_bytes())
         }
     }
 }

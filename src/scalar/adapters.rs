@@ -32,7 +32,8 @@ use super::{Arithmetic, Format, Rational, Scalar, Vectors};
 /// assert_eq!(bias_norm(&[DMatrix::repeat(2, 2, 0.5)], &rewards, &DMatrix::zeros(2, 1))?, 3.0);
 /// # Ok::<(), evi::Error>(())
 /// ```
-#[derive(Clone, Copy, Debug, PartialEq, PartialOrd)]
+#[derive(Clone, Copy, Debug, PartialEq, PartialOrd, bytemuck::TransparentWrapper)]
+#[repr(transparent)]
 pub struct Simba<R>(pub R);
 
 /// The same as [`Simba`] for a `num_traits::Float`, whose `epsilon` is the gap above 1.
@@ -51,7 +52,8 @@ pub struct Simba<R>(pub R);
 /// assert_eq!(gain(2.0)?, 2.0);
 /// # Ok::<(), evi::Error>(())
 /// ```
-#[derive(Clone, Copy, Debug, PartialEq, PartialOrd)]
+#[derive(Clone, Copy, Debug, PartialEq, PartialOrd, bytemuck::TransparentWrapper)]
+#[repr(transparent)]
 pub struct NumFloat<F>(pub F);
 
 /// What an adapter asks of the type that it holds, whose two traits name these things differently.
