@@ -39,6 +39,7 @@ impl<T: Scalar> Rewards<T> {
     }
 
     /// Those of another model's pair.
+    #[inline]
     pub(super) fn of<S: Scalar>(
         pair: &Pair<'_, S>,
         precision: T::Precision,
@@ -49,6 +50,7 @@ impl<T: Scalar> Rewards<T> {
     }
 
     /// Adds the reward of each listed state.
+    #[inline]
     pub(super) fn with_listed<S: Scalar>(mut self, listed: &[(u32, S)]) -> Result<Self, Fault> {
         for (next, reward) in listed {
             self.by_next.push((
@@ -248,6 +250,7 @@ impl<T: Scalar> Intake<T> {
 
     /// Fits a row of a model that has the `earlier` rounding. It is repaired if this scalar sees a
     /// defect. With the `same_radius`, its box is known to hold a distribution.
+    #[inline]
     pub(super) fn fit_stored<S: Scalar>(
         &mut self,
         row: &Draft<S>,

@@ -39,6 +39,7 @@ impl Slip {
 }
 
 /// Rounds a number to another type and records the error.
+#[inline]
 pub(super) fn round<S: Scalar, T: Scalar>(
     what: &str,
     value: &S,
@@ -98,12 +99,15 @@ impl Rounding {
     #[inline]
     pub(super) fn include(&mut self, pair: &Self) {
         self.reward = self.reward.max(pair.reward);
-        self.transition_reward = self.transition_reward.max(pair.transition_reward);
         self.radius = self.radius.max(pair.radius);
-        self.large_radius = self.large_radius.max(pair.large_radius);
         self.row = self.row.max(pair.row);
         self.defect = self.defect.max(pair.defect);
         self.support_lost |= pair.support_lost;
+        // Few pairs have either of these.
+        if !(pair.transition_reward.absolute.is_zero() && pair.large_radius.is_zero()) {
+            self.transition_reward = self.transition_reward.max(pair.transition_reward);
+            self.large_radius = self.large_radius.max(pair.large_radius);
+        }
         if pair.rows_rounded {
             (self.rows_rounded, self.grain) = (true, pair.grain);
         }

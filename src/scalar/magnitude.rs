@@ -122,6 +122,7 @@ impl Magnitude {
     }
 
     /// The quotient by the number that `other` is a tight bound on. Zero stays zero.
+    #[inline]
     pub(crate) fn relative_to(self, other: Self) -> Self {
         self * Self::scaled(TIGHT / other.fraction, -other.exponent)
     }
