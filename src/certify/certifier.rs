@@ -237,7 +237,7 @@ impl<'a> Certifier<'a> {
                     solution: run.stop().clone(),
                     doubt: Doubt::StoppingIndex,
                 });
-                solution.end(Ending::Undecided(doubt), model, false);
+                solution.end(Ending::Undecided(doubt), false);
                 return Err(SolveError::Undecided(doubt, Box::new(solution)));
             }
         }

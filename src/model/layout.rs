@@ -180,6 +180,17 @@ impl<T: Scalar> Layout<T> {
         &self.choices[self.first_choice[state] as usize..self.first_choice[state + 1] as usize]
     }
 
+    /// The entries that a block stores, with the padding of its panels.
+    pub(crate) fn entries_in(&self, block: usize) -> usize {
+        let (from, to) = (self.blocks[block], self.blocks[block + 1]);
+        let panels = self.panels[from.panel as usize..to.panel as usize].iter();
+        let longs = self.longs[from.long as usize..to.long as usize].iter();
+        panels
+            .map(|panel| BLOCK * usize::from(panel.width))
+            .chain(longs.map(|long| long.len as usize))
+            .sum()
+    }
+
     /// Where the row in one of a state's slots lies.
     #[inline]
     pub(super) fn row(&self, state: usize, slot: usize) -> (&Entries<T>, Extent) {

@@ -69,8 +69,8 @@ pub fn policy_iteration<T: Scalar, S: ConfidenceSet>(
     solution.iterations = evaluations;
     match (ending, solution.outcome()) {
         (Ending::Converged, Outcome::Converged) | (_, Outcome::UnequalGains) => {}
-        (Ending::Converged, _) => solution.end(Ending::Rounding, model, false),
-        _ => solution.end(ending, model, false),
+        (Ending::Converged, _) => solution.end(Ending::Rounding, false),
+        _ => solution.end(ending, false),
     }
     solution.converged()
 }

@@ -4,7 +4,8 @@ use std::any::{Any, TypeId};
 use std::fmt::{self, Debug};
 use std::ops::{AddAssign, DivAssign, MulAssign, Neg, RemAssign, SubAssign};
 
-use nalgebra::DVector;
+use nalgebra::allocator::Allocator;
+use nalgebra::{DefaultAllocator, Dim, Matrix, OMatrix, RawStorage};
 use nalgebra_sparse::CsrMatrix;
 use num_traits::Float;
 use simba::scalar::RealField;
@@ -209,8 +210,12 @@ impl<X: Unwrap> Unwrap for [X] {
     }
 }
 
-impl<X: Scalar + Unwrap<Plain: nalgebra::Scalar>> Unwrap for DVector<X> {
-    type Plain = DVector<X::Plain>;
+impl<X, R: Dim, C: Dim, S: RawStorage<X, R, C>> Unwrap for Matrix<X, R, C, S>
+where
+    X: Scalar + Unwrap<Plain: nalgebra::Scalar>,
+    DefaultAllocator: Allocator<R, C>,
+{
+    type Plain = OMatrix<X::Plain, R, C>;
 
     fn plain(&self) -> Self::Plain {
         self.map(|number| number.plain())

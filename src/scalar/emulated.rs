@@ -2,10 +2,11 @@
 
 use std::cmp::Ordering;
 use std::fmt;
+use std::hash::{Hash, Hasher};
 use std::ops::{AddAssign, DivAssign, MulAssign, Neg, RemAssign, SubAssign};
 
 use super::operators::number_traits;
-use super::{Format, Rational, Scalar};
+use super::{Format, Rational, Scalar, text};
 
 /// A binary float whose significant bits are chosen at run time, with no C library: each operation
 /// is exact and then rounded. It gives MPFR's bits at a fraction of its speed, and has no logarithm.
@@ -13,6 +14,9 @@ use super::{Format, Rational, Scalar};
 /// A result has the precision of its left operand. The numbers that num-traits makes, such as
 /// `zero()`, are exact and have a precision of 0, and take the other operand's. A model refuses
 /// them: use [`zero_at`](Scalar::zero_at) and [`from_f64`](Self::from_f64) for its entries.
+///
+/// There is no infinity or NaN, so division by zero panics, as it does for [`Rational`]. The
+/// default tolerance of `approx` is that of `f64`.
 ///
 /// ```
 /// use evi::{Emulated, Scalar};
@@ -57,6 +61,10 @@ impl Scalar for Emulated {
     fn size_in_bits(&self) -> u64 {
         self.value.size_in_bits()
     }
+
+    fn to_text(&self) -> String {
+        if self.bits == UNSET { self.value.to_text() } else { text::write(self) }
+    }
 }
 
 macro_rules! rounded {
@@ -83,7 +91,7 @@ number_traits!([] Emulated, UNSET, Self::from_f64(f64::EPSILON, UNSET));
 
 impl fmt::Display for Emulated {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(&if self.bits == UNSET { self.value.to_string() } else { self.to_text() })
+        text::display(f, &self.value, || self.to_text())
     }
 }
 
@@ -98,6 +106,14 @@ impl Neg for Emulated {
 impl PartialEq for Emulated {
     fn eq(&self, other: &Self) -> bool {
         self.value == other.value
+    }
+}
+
+impl Eq for Emulated {}
+
+impl Hash for Emulated {
+    fn hash<H: Hasher>(&self, hasher: &mut H) {
+        self.value.hash(hasher);
     }
 }
 

@@ -9,7 +9,7 @@ use dashu_int::ops::{BitTest, Gcd, UnsignedAbs};
 use dashu_int::{IBig, Sign, UBig};
 
 use super::operators::number_traits;
-use super::{Format, Magnitude, Scalar};
+use super::{Format, Magnitude, Scalar, text};
 
 /// An exact fraction: the library's exact scalar, and the form in which other scalars meet.
 ///
@@ -21,7 +21,7 @@ use super::{Format, Magnitude, Scalar};
 /// use evi::Rational;
 ///
 /// let sum = "0.1".parse::<Rational>()? + "1/15".parse::<Rational>()?;
-/// assert_eq!(sum.to_string(), "1/6");
+/// assert_eq!(format!("{sum} or {sum:.3}"), "1/6 or 0.167");
 /// assert_eq!(Some(sum), Rational::new(2, 12));
 /// # Ok::<(), evi::NumberError>(())
 /// ```
@@ -279,11 +279,10 @@ impl From<i64> for Rational {
 
 impl fmt::Display for Rational {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let lowest = self.in_lowest_terms();
-        match lowest.denom.is_one() {
-            true => f.pad(&lowest.numer.to_string()),
-            false => f.pad(&format!("{}/{}", lowest.numer, lowest.denom)),
-        }
+        text::display(f, self, || match self.in_lowest_terms() {
+            Self { numer, denom } if denom.is_one() => numer.to_string(),
+            Self { numer, denom } => format!("{numer}/{denom}"),
+        })
     }
 }
 

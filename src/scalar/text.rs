@@ -1,8 +1,9 @@
 //! Numbers as text: read exactly, rounded once, and written so that they read back.
 
+use std::fmt;
 use std::str::FromStr;
 
-use dashu_int::ops::UnsignedAbs;
+use dashu_int::ops::{BitTest, DivRem, UnsignedAbs};
 use dashu_int::{IBig, Sign, UBig};
 
 use super::{Arithmetic, Magnitude, Rational, Scalar};
@@ -175,6 +176,30 @@ pub(super) fn write<T: Scalar>(value: &T) -> String {
         None => value.exact().to_string(),
         Some(bits) => scientific(&value.exact(), bits.max(53) as usize * 30_103 / 100_000 + 3),
     }
+}
+
+/// Formats a number as std formats a float: a precision asks for that many decimals, and the sign,
+/// width and zeros apply to the whole. With no precision, the digits are `in_full`.
+pub(super) fn display(
+    f: &mut fmt::Formatter<'_>,
+    value: &Rational,
+    in_full: impl FnOnce() -> String,
+) -> fmt::Result {
+    let text = f.precision().map_or_else(in_full, |decimals| fixed_point(value, decimals));
+    f.pad_integral(*value.numer() >= IBig::ZERO, "", text.trim_start_matches('-'))
+}
+
+/// The size of a number to this many decimals, with ties to even.
+fn fixed_point(value: &Rational, decimals: usize) -> String {
+    let scaled = value.numer().unsigned_abs() * UBig::from(10_u8).pow(decimals);
+    let (below, remainder) = scaled.div_rem(value.denom());
+    let rounds_up = (remainder * 2_u8, below.bit(0)) > (value.denom().clone(), false);
+    let digits = (below + u8::from(rounds_up)).to_string();
+    let mut text = "0".repeat((decimals + 1).saturating_sub(digits.len())) + &digits;
+    if decimals > 0 {
+        text.insert(text.len() - decimals, '.');
+    }
+    text
 }
 
 /// The shortest decimal that reads back, with an exponent where that is easier on the eye.

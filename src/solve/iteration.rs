@@ -254,6 +254,7 @@ impl<T: Scalar> Iteration<T> {
             bias: bias.into(),
             findings,
             rows,
+            first_state: model.first_state(),
         };
         let ending = match verdict {
             Verdict::Inaccurate if done => Ending::Rounding,
@@ -268,7 +269,7 @@ impl<T: Scalar> Iteration<T> {
             let (diagnosis, run) = self.for_diagnosis(model);
             let faster =
                 run.gains_within.is_some() && suits_policy_iteration(model, &run.sweep.operator);
-            solution.end(diagnosis.root_cause(&run, ending, work), model, faster);
+            solution.end(diagnosis.root_cause(&run, ending, work), faster);
         }
         self.stage = Stage::Ended(solution);
     }

@@ -42,6 +42,12 @@ struct Narrowed {
     row_change: f64,
 }
 
+/// Where a model's pairs can lead: by the rows that nature chooses, or else by any in their sets.
+struct Play<'a> {
+    model: &'a Model<f64>,
+    nature: Option<&'a Chooser<'a, f64>>,
+}
+
 pub(super) struct Probe {
     model: Model<f64>,
     operator: Operator<f64>,
@@ -105,33 +111,25 @@ impl Probe {
     }
 
     /// A state's gain is at most the greatest increment that any play from it can reach, and at
-    /// least the least that the greedy policy can.
+    /// least the least that the greedy policy can. So this finds the `rich` state with the best lower
+    /// bound, and the `poor` one with the best upper bound.
     fn gap_at(&self, sweep: &Sweep<f64>) -> Option<Gap> {
         let (model, states) = (&self.model, self.model.state_count());
         let level = sweep.lift() + model.summary.greatest_reward;
         let increments: Vec<f64> =
             sweep.best().iter().zip(sweep.bias()).map(|(new, old)| new - old + level).collect();
         let ranking = Ranking::new(&increments, &[]);
-        let (objective, direction) =
-            (self.operator.objective(sweep.bias()), self.operator.direction);
-        let narrowed = self.narrowed();
-        let chooser = Chooser::new(&narrowed.model, &self.operator.set, &objective, direction);
-        // Bounds that were rounded cannot be narrowed, so nature's choice within them proves nothing.
-        let trusted = !(model.has_bounds() && model.rounding.rows_rounded);
-        let chosen_if = |side: Direction| (trusted && direction == side).then_some(&chooser);
-        let model_for = |side| if chosen_if(side).is_some() { &narrowed.model } else { model };
+        let (objective, narrowed) = (self.operator.objective(sweep.bias()), self.narrowed());
+        let nature =
+            Chooser::new(&narrowed.model, &self.operator.set, &objective, self.operator.direction);
 
-        let greedy = (0..states).map(|state| {
-            model_for(Direction::Optimistic).chosen(state, sweep.winner(model, state))
-        });
-        let rich = self.last_reached(
-            greedy,
-            chosen_if(Direction::Optimistic),
-            ranking.ascending().iter(),
-        )?;
-        let poor = self.last_reached(
-            model_for(Direction::Pessimistic).all_pairs(),
-            chosen_if(Direction::Pessimistic),
+        let greedy = self.play(Direction::Optimistic, &narrowed, &nature);
+        let pairs = (0..states).map(|state| greedy.model.chosen(state, sweep.winner(model, state)));
+        let rich = self.last_unlinked(pairs, greedy.nature, ranking.ascending().iter())?;
+        let any = self.play(Direction::Pessimistic, &narrowed, &nature);
+        let poor = self.last_unlinked(
+            any.model.all_pairs(),
+            any.nature,
             ranking.ascending().iter().rev(),
         )?;
 
@@ -146,6 +144,22 @@ impl Probe {
         let gap = at_least.gain - at_most.gain;
         (gap > 0.0 && self.epsilon.is_below(Magnitude::new(gap)))
             .then_some(Gap { at_least, at_most })
+    }
+
+    /// The rows that count for a bound on a gain: a lower one if the `side` is optimism, and an upper
+    /// one if not. If nature is on that side, it keeps to the rows that it has chosen.
+    fn play<'a>(
+        &'a self,
+        side: Direction,
+        narrowed: &'a Narrowed,
+        nature: &'a Chooser<'a, f64>,
+    ) -> Play<'a> {
+        // Bounds that were rounded cannot be narrowed, so nature's choice within them proves nothing.
+        let trusted = !(self.model.has_bounds() && self.model.rounding.rows_rounded);
+        match trusted && self.operator.direction == side {
+            true => Play { model: &narrowed.model, nature: Some(nature) },
+            false => Play { model: &self.model, nature: None },
+        }
     }
 
     /// Takes from each radius what rounding may have added, so that an entry which nature empties
@@ -163,7 +177,7 @@ impl Probe {
 
     /// The last of the `ordered` states from which no earlier one can be reached by these pairs:
     /// by the rows that nature has `chosen`, or else by any.
-    fn last_reached<'a>(
+    fn last_unlinked<'a>(
         &self,
         pairs: impl Iterator<Item = Pair<'a, f64>>,
         chosen: Option<&Chooser<'_, f64>>,
@@ -189,6 +203,7 @@ impl Probe {
                     .for_each(link);
             }
         }
+        // Flooding backwards from each state in turn marks all that can reach it.
         let (mut marked, mut last) = (vec![false; states], first);
         for state in ordered {
             if !marked[state] {

@@ -1,5 +1,6 @@
 //! What a run returns.
 
+use std::cmp::Ordering;
 use std::fmt;
 use std::sync::Arc;
 
@@ -45,6 +46,8 @@ pub struct Solution<T: Scalar> {
     pub(crate) bias: DVector<T>,
     pub(crate) findings: Findings<T>,
     pub(super) rows: Rows<T>,
+    /// The number that the model's file gave to state 0.
+    pub(super) first_state: usize,
 }
 
 impl<T: Scalar> Solution<T> {
@@ -141,7 +144,8 @@ impl<T: Scalar> Solution<T> {
     }
 
     /// The same solution in another scalar. Each number is rounded once, and the gain interval and
-    /// the bounds on the values outwards, so that they still hold the truth.
+    /// the bounds on the values outwards, so that they still hold the truth. The outcome stays that
+    /// of the run, although a narrow type may widen them beyond epsilon.
     ///
     /// ```
     /// let exact = evi::policy_iteration(&evi::standard::river_swim(6)?, &evi::Settings::new(1e-9))?;
@@ -228,13 +232,13 @@ impl<T: Scalar> Solution<T> {
                 stages,
             },
             rows,
+            first_state: self.first_state,
         })
     }
 
     /// Records that the run did not converge, and why. `faster` says that policy iteration would help.
-    pub(crate) fn end(&mut self, ending: Ending, model: &Model<T>, faster: bool) {
-        (self.ending, self.explanation) =
-            (ending, Some(ending.explain(model.first_state(), faster)));
+    pub(crate) fn end(&mut self, ending: Ending, faster: bool) {
+        (self.ending, self.explanation) = (ending, Some(ending.explain(self.first_state, faster)));
     }
 
     /// The error of a set that has failed, if that is why the run ended.
@@ -278,7 +282,19 @@ impl<U: Scalar> Rounded<U> {
     }
 }
 
+/// A bound to the digits of an `f64`, rounded away from what it bounds.
+fn outwards<T: Scalar>(bound: &T, side: Side) -> String {
+    let near = bound.to_f64();
+    match (near.exact().cmp(&bound.exact()), side) {
+        _ if !near.is_normal() => shown(bound),
+        (Ordering::Greater, Side::Below) => shown(&near.next_down()),
+        (Ordering::Less, Side::Above) => shown(&near.next_up()),
+        _ => shown(&near),
+    }
+}
+
 /// A short report: the outcome, the gain, and the first few states, to the digits of an `f64`.
+/// States have the numbers of the model's [file](Model::first_state).
 impl<T: Scalar> fmt::Display for Solution<T> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match &self.explanation {
@@ -287,17 +303,24 @@ impl<T: Scalar> fmt::Display for Solution<T> {
             Some(_) => writeln!(f, "{}", self.to_error())?,
         }
         if let Some((low, high)) = self.gain() {
-            writeln!(f, "gain from {} to {}", shown(low), shown(high))?;
+            writeln!(
+                f,
+                "gain from {} to {}",
+                outwards(low, Side::Below),
+                outwards(high, Side::Above)
+            )?;
         }
         let (name, numbers) = match (&self.findings.bound, self.values()) {
             (Bound::Values { error }, Some(values)) => {
-                writeln!(f, "values within {}", shown(error))?;
+                writeln!(f, "values within {}", outwards(error, Side::Above))?;
                 ("value", values)
             }
             _ => ("bias", &self.bias),
         };
         write!(f, "state  action  {name}")?;
-        for (state, (action, number)) in self.policy.iter().zip(numbers).enumerate().take(SHOWN) {
+        for (state, (action, number)) in
+            (self.first_state..).zip(self.policy.iter().zip(numbers)).take(SHOWN)
+        {
             write!(f, "\n{state:>5}  {action:>6}  {}", shown(number))?;
         }
         if self.policy.len() > SHOWN {

@@ -21,7 +21,8 @@ pub(super) const PATIENCE: u64 = 256;
 /// not add up. The bias has gone nowhere if it has moved by less than this share of that.
 const HEADWAY: f64 = 0.125;
 
-/// Brent's cycle finding: the bias is saved at powers of two and compared with every later one.
+/// Finds cycles as Brent's method does: the bias is saved at powers of two, and compared with every
+/// later one. The slower symptoms are looked for only at those sweeps.
 #[derive(Clone, Debug)]
 pub(super) struct Watch<T> {
     pub(super) least_span: T,
@@ -56,7 +57,6 @@ impl<T: Scalar> Watch<T> {
 
     #[inline]
     pub(super) fn observe(&mut self, iteration: u64, span: &T, bias: &[T]) -> Option<Symptom> {
-        let mut stalls = false;
         if iteration == 1 {
             self.first_span.clone_from(span);
         }
@@ -65,19 +65,25 @@ impl<T: Scalar> Watch<T> {
             self.least_at = iteration;
         } else if *span == self.saved_span && bias == self.saved {
             return Some(Symptom::Repeats);
-        } else if iteration.is_power_of_two() {
-            stalls = iteration >= PATIENCE
-                && self.least_at <= iteration / 2
-                && self.has_gone_nowhere(iteration, bias);
+        }
+        if iteration.is_power_of_two() { self.review(iteration, span, bias) } else { None }
+    }
+
+    /// Compares the run with itself at half as many sweeps, and saves it for the next review.
+    fn review(&mut self, iteration: u64, span: &T, bias: &[T]) -> Option<Symptom> {
+        let is_late = iteration >= PATIENCE;
+        let stalls =
+            is_late && self.least_at <= iteration / 2 && self.has_gone_nowhere(iteration, bias);
+        let lingers = is_late && self.earlier_span < Magnitude::of(span) * 2.0;
+        // A run that has just set a new low is in no cycle yet.
+        if self.least_at < iteration {
             self.saved.clone_from_slice(bias);
             self.saved_span.clone_from(span);
             self.saved_at = iteration;
         }
-        if iteration < PATIENCE / 2 || !iteration.is_power_of_two() {
-            return None;
+        if iteration >= PATIENCE / 2 {
+            self.earlier_span = Magnitude::of(span);
         }
-        let earlier = std::mem::replace(&mut self.earlier_span, Magnitude::of(span));
-        let lingers = iteration >= PATIENCE && earlier < self.earlier_span * 2.0;
         if stalls { Some(Symptom::Stalls) } else { lingers.then_some(Symptom::Lingers) }
     }
 

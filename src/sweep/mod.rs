@@ -152,6 +152,8 @@ impl<T: Scalar> Sweep<T> {
             self.skipping.follow(|change| *change *= weight);
             self.engine.measure(blended, entries);
         }
+        // Actions' values are kept less the lift, which centring changes: the old one is added
+        // before that, and the new one taken off after.
         self.skipping.follow(|change| {
             *change -= &self.engine.extremes().top;
             self.operator.gamma().inspect(|&gamma| *change *= gamma);

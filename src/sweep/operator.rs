@@ -36,8 +36,9 @@ impl<T: Scalar> Operator<T> {
         Self { set, direction, discount: None, weight: None }
     }
 
+    /// That of the default settings on a plain model.
     pub(crate) fn specification() -> Self {
-        Self::plain(AnySet::new(&Set::L1), Direction::Optimistic)
+        Self::plain(AnySet::new(&Set::default()), Direction::Optimistic)
     }
 
     /// The same backup in another scalar, without the transform.

@@ -1,10 +1,12 @@
 //! Sharing a sweep between threads. States are independent, so this changes no bit.
 
+use std::ops::Range;
+
 use super::built_rows::{Builder, Builders};
 use crate::error::Refusal;
 use crate::kernel::{Extremes, Job, Part, Shared, Spare, refill};
 use crate::model::Model;
-use crate::model::layout::BLOCK;
+use crate::model::layout::{BLOCK, Layout};
 use crate::scalar::Scalar;
 use crate::sets::Workspace;
 
@@ -23,18 +25,36 @@ pub(super) struct Share<T> {
     pub(super) refusal: Option<Refusal>,
 }
 
+/// How many parts a sweep of this cost is worth.
+fn part_count(nanoseconds: u64, blocks: usize) -> usize {
+    let worth = (nanoseconds / WORTH_A_THREAD).min(blocks as u64) as usize;
+    // Asking rayon for its thread count starts its threads, which small models are spared.
+    let threads = if worth < 2 { 1 } else { rayon::current_num_threads().min(worth) };
+    if threads == 1 { 1 } else { threads * (worth / threads).min(PARTS_PER_THREAD) }
+}
+
+/// The blocks of each of `count` parts, none empty, with about equal numbers of entries.
+fn equal_parts<T: Scalar>(layout: &Layout<T>, count: usize) -> impl Iterator<Item = Range<usize>> {
+    let (blocks, mut end) = (layout.blocks.len() - 1, 0);
+    let mut entries_left = layout.short.len() + layout.sparse.len() + layout.dense.len();
+    (0..count).rev().map(move |later_parts| {
+        let start = end;
+        if later_parts == 0 {
+            return start..blocks;
+        }
+        let for_later_parts = entries_left - entries_left / (later_parts + 1);
+        while end == start || (entries_left > for_later_parts && end + later_parts < blocks) {
+            entries_left -= layout.entries_in(end);
+            end += 1;
+        }
+        start..end
+    })
+}
+
 /// Divides the blocks into parts of about equal work, and gives each its memory.
 pub(super) fn divide<T: Scalar>(shares: &mut Vec<Share<T>>, model: &Model<T>, nanoseconds: u64) {
     let (layout, zero) = (&model.layout, model.zero());
-    let blocks = layout.blocks.len() - 1;
-    // Asking rayon for its thread count starts its threads, which small models are spared.
-    let count = match (nanoseconds / WORTH_A_THREAD).min(blocks as u64) as usize {
-        worth @ 2.. if rayon::current_num_threads() > 1 => {
-            let threads = rayon::current_num_threads().min(worth);
-            threads * (worth / threads).min(PARTS_PER_THREAD)
-        }
-        _ => 1,
-    };
+    let count = part_count(nanoseconds, layout.blocks.len() - 1);
     shares.resize_with(count, || Share {
         part: Part {
             blocks: 0..0,
@@ -45,24 +65,8 @@ pub(super) fn divide<T: Scalar>(shares: &mut Vec<Share<T>>, model: &Model<T>, na
         workspace: Workspace::new(),
         refusal: None,
     });
-
-    let entries = |block: usize| {
-        let (from, to) = (layout.blocks[block], layout.blocks[block + 1]);
-        let panels = layout.panels[from.panel as usize..to.panel as usize].iter();
-        let longs = layout.longs[from.long as usize..to.long as usize].iter();
-        panels
-            .map(|panel| BLOCK * usize::from(panel.width))
-            .chain(longs.map(|long| long.len as usize))
-            .sum::<usize>()
-    };
-    let (mut start, mut left) = (0, layout.short.len() + layout.sparse.len() + layout.dense.len());
-    for (Share { part, refusal, .. }, later) in shares.iter_mut().zip((0..count).rev()) {
-        let (mut end, goal) = (if later == 0 { blocks } else { start }, left - left / (later + 1));
-        while end == start || (left > goal && end + later < blocks) {
-            left -= entries(end);
-            end += 1;
-        }
-        (part.blocks, start, *refusal) = (start..end, end, None);
+    for (Share { part, refusal, .. }, blocks) in shares.iter_mut().zip(equal_parts(layout, count)) {
+        (part.blocks, *refusal) = (blocks, None);
         refill(&mut part.pool, Spare::<T>::POOL, zero);
         refill(&mut part.gathered, model.summary.widest_sparse.next_multiple_of(BLOCK), zero);
     }

@@ -61,6 +61,7 @@ fn plain_matrices_go_in_and_plain_numbers_come_out() {
     let (low, high) = solution.gain().plain().unwrap();
     assert!(low <= 0.625 && 0.625 <= high && high - low < 1e-9);
     assert_eq!(solution.bias().plain().as_slice(), [0.0, -1.0]);
+    assert_eq!(rewards.map(Simba).plain(), rewards);
 }
 
 #[test]
@@ -85,4 +86,25 @@ fn a_solution_displays_its_verdict_and_policy() {
         solution.unwrap().to_string(),
         "converged after 1 iteration\ngain from 3 to 3\nstate  action  bias\n    0       1  0"
     );
+}
+
+#[test]
+fn a_displayed_solution_rounds_its_gain_outwards_and_counts_states_as_its_file_does() {
+    // The nearest f64 to a third lies below it.
+    let solution = evi::solve(&model::<Rational>("1,0,1,1,1/3,0"), &Settings::new(1.0)).unwrap();
+    let text = solution.to_string();
+    assert!(text.contains("gain from 0.3333333333333333 to 0.33333333333333337\n"), "{text}");
+    assert!(text.ends_with("\n    1       0  0"), "{text}");
+}
+
+#[test]
+fn formats_treat_exact_and_emulated_numbers_as_floats() {
+    fn in_every_format(x: impl Display) -> String {
+        format!("{x:.0} {x:.3} {x:+.1} {x:09.2} {x:8.1} {x:*<8.1} {x:.30}")
+    }
+    for x in [0.0625, -0.0625, 0.5, 1.5, -2.5, 0.0, 99.96875, 1e-9] {
+        assert_eq!(in_every_format(Rational::from_f64(x, ())), in_every_format(x));
+        assert_eq!(in_every_format(Emulated::from_f64(x, 60)), in_every_format(x));
+    }
+    assert_eq!(format!("{:6}|{:+}", q("-1/16"), q("2/3")), " -1/16|+2/3");
 }
