@@ -2,16 +2,15 @@
 
 use std::alloc::System;
 
+use cap::Cap;
 use evi::learn::{Agent, Confidence, Counts, Rule, Simulator};
 use evi::{Result, Settings, Solver, standard};
-use stats_alloc::{INSTRUMENTED_SYSTEM, Region, StatsAlloc};
 
 #[global_allocator]
-static ALLOCATOR: &StatsAlloc<System> = &INSTRUMENTED_SYSTEM;
+static ALLOCATOR: Cap<System> = Cap::new(System, usize::MAX);
 
-fn held(region: &Region<'_, System>) -> f64 {
-    let change = region.change();
-    change.bytes_allocated as f64 - change.bytes_deallocated as f64
+fn held_since(before: usize) -> f64 {
+    (ALLOCATOR.allocated() - before) as f64
 }
 
 fn main() -> Result<()> {
@@ -19,15 +18,15 @@ fn main() -> Result<()> {
     for (name, states, actions, successors) in
         [("10^6 x 4 x 8", 1_000_000, 4, 8), ("Dense 1000x8", 1000, 8, 1000)]
     {
-        let region = Region::new(ALLOCATOR);
+        let before = ALLOCATOR.allocated();
         let model = standard::garnet(states, actions, successors, 0.02..=0.2, 1)?;
         let mut solver = Solver::new(&Settings::new(1e-6));
         solver.solve(&model)?;
-        println!("| {name} | {:.2} |", held(&region) / model.transition_count() as f64);
+        println!("| {name} | {:.2} |", held_since(before) / model.transition_count() as f64);
     }
 
     let mut world = Simulator::new(&standard::garnet(10_000, 2, 8, 0.0..=0.0, 1)?, 1);
-    let region = Region::new(ALLOCATOR);
+    let before = ALLOCATOR.allocated();
     let mut agent =
         Agent::<f64>::new(Counts::new(10_000, 2, 0.0..=1.0)?, Confidence::new(Rule::Ucrl2, 0.05)?)?;
     let mut state = 0;
@@ -40,7 +39,26 @@ fn main() -> Result<()> {
     let transitions = agent.episode().map_or(0, |episode| episode.model.transition_count());
     println!(
         "| UCRL2 agent, 10,000 x 2 x 8, after 20,000 steps | {:.0} |",
-        held(&region) / transitions as f64
+        held_since(before) / transitions as f64
     );
+    println!("\n| Reading CSV | Peak over the model |\n|---|---|");
+    for (name, states, actions, successors) in [
+        ("Dense 500x8", 500, 8, 500),
+        ("50,000 x 4 x 8", 50_000, 4, 8),
+        ("200,000 x 4 x 1", 200_000, 4, 1),
+    ] {
+        let mut file = Vec::new();
+        standard::garnet(states, actions, successors, 0.02..=0.2, 1)?.write_csv(&mut file)?;
+        // The peak cannot be reset, so what is held is first raised to it.
+        let _ballast = std::hint::black_box(Vec::<u8>::with_capacity(
+            ALLOCATOR.max_allocated() - ALLOCATOR.allocated(),
+        ));
+        let before = ALLOCATOR.allocated();
+        let _model = evi::Model::<f64>::read_csv(file.as_slice())?;
+        println!(
+            "| {name} | {:.2} |",
+            (ALLOCATOR.max_allocated() - before) as f64 / held_since(before)
+        );
+    }
     Ok(())
 }

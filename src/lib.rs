@@ -39,16 +39,22 @@ mod model;
 mod policy;
 mod precision;
 pub mod reference;
+#[cfg(feature = "serde")]
+mod saved;
 mod scalar;
 mod sets;
 mod solve;
 mod study;
 mod sweep;
 
-pub use certify::{Certified, Certifier, Settlement, certify};
+pub use certify::{Certifiable, Certified, Certifier, Settlement, certify};
 pub use error::{Doubt, Error, Fault, Outcome, Result};
 pub use half::{bf16, f16};
-pub use model::{Model, ModelBuilder, Pair, RowSums, Set, is_communicating, standard};
+pub use model::{
+    AsView, Model, ModelBuilder, ModelView, Pair, RowSums, Set, is_communicating, standard,
+};
+#[cfg(feature = "ndarray")]
+pub use ndarray;
 pub use policy::{Evaluation, Nature, diameter, evaluate, policy_iteration};
 pub use precision::{Precision, ScalarTask};
 #[cfg(feature = "rug")]
@@ -58,7 +64,8 @@ pub use sets::{
     ConfidenceSet, Optimum, Properties, Ranking, maximize_box, minimize_box, span, transfer,
 };
 pub use solve::{
-    Backup, Numbers, Run, Settings, Solution, SolveError, Solver, backup, iteration_bound, solve,
+    ActionValues, Backup, Numbers, Run, Settings, Solution, SolveError, Solver, backup,
+    iteration_bound, solve,
 };
 pub use study::{Agreement, Cause, Decision, Difference, FewestBits, Literal, Study, Trial};
 pub use {approx, nalgebra, nalgebra_sparse, num_bigint, num_traits};

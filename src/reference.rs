@@ -10,7 +10,7 @@ use nalgebra::{DMatrix, DVector};
 
 use crate::Settings;
 use crate::error::{Fault, Result, check_limit, check_number, check_vector, shown};
-use crate::model::Model;
+use crate::model::AsView;
 use crate::scalar::{Arithmetic, Scalar};
 use crate::sets::{Optimum, checked_centre};
 
@@ -109,7 +109,8 @@ pub struct Step<T: Scalar> {
 /// # Errors
 /// Unless there is one finite value for each state, and the model has at most 10,000 states, L1
 /// balls and one reward for each pair that nature can move.
-pub fn backup<T: Scalar>(model: &Model<T>, u: &[T]) -> Result<Step<T>> {
+pub fn backup<T: Scalar>(model: &impl AsView<T>, u: &[T]) -> Result<Step<T>> {
+    let model = model.as_view();
     let (states, zero) = (model.state_count(), model.zero());
     check_limit("states in the reference", states, MOST_STATES)?;
     check_vector(u, states, model.precision())?;
@@ -152,10 +153,11 @@ pub fn backup<T: Scalar>(model: &Model<T>, u: &[T]) -> Result<Step<T>> {
 /// # Errors
 /// Unless epsilon is positive and finite, and there are at most 10,000 states.
 pub fn solve<T: Scalar>(
-    model: &Model<T>,
+    model: &impl AsView<T>,
     epsilon: &T,
     max_iterations: u64,
 ) -> Result<Option<(u64, Step<T>)>> {
+    let model = model.as_view();
     check_number("epsilon", epsilon, model.precision())?;
     if epsilon <= model.zero() {
         return Err(Fault::value("epsilon", shown(epsilon), "positive").into());

@@ -2,25 +2,25 @@
 
 use std::alloc::System;
 
+use cap::Cap;
 use evi::learn::{Confidence, Counts, Rule};
-use evi::{Model, Set, Settings, Solver, standard};
-use stats_alloc::{INSTRUMENTED_SYSTEM, Region, StatsAlloc};
+use evi::{Model, ModelView, Set, Settings, Solver, standard};
 
 #[global_allocator]
-static ALLOCATOR: &StatsAlloc<System> = &INSTRUMENTED_SYSTEM;
+static ALLOCATOR: Cap<System> = Cap::new(System, usize::MAX);
 
 /// The bytes that some work asks for, and those that its result holds.
 fn bytes<V>(work: impl FnOnce() -> V) -> (usize, usize) {
-    let region = Region::new(ALLOCATOR);
-    let (_result, change) = (work(), region.change());
-    (change.bytes_allocated, change.bytes_allocated.saturating_sub(change.bytes_deallocated))
+    let (asked, held) = (ALLOCATOR.total_allocated(), ALLOCATOR.allocated());
+    let _result = work();
+    (ALLOCATOR.total_allocated() - asked, ALLOCATOR.allocated().saturating_sub(held))
 }
 
 fn main() {
     for (states, successors) in [(6, 3), (300, 8), (100, 30), (100, 100)] {
         let double = standard::garnet(states, 3, successors, 0.02..=0.2, 1).unwrap();
         let single = double.convert::<f32>().unwrap();
-        for set in [Set::L1, Set::L1Support, Set::Box] {
+        for &set in Set::ALL {
             let (mut wide, mut narrow) = (
                 Solver::new(&Settings::new(1e-6).set(set)),
                 Solver::new(&Settings::new(0.01).set(set)),
@@ -73,5 +73,56 @@ fn main() {
         let (asked, _) = bytes(|| Model::<f64>::read_csv(file.as_bytes()).unwrap_err());
         assert!(asked < 200_000, "{asked} bytes to refuse {line}");
     }
+    borrowing_and_refilling();
+    reading();
     println!("allocation: 1 passed, 0 failed");
+}
+
+fn borrowing_and_refilling() {
+    let (states, actions) = (301, 3);
+    let (rows, numbers) =
+        (vec![1.0 / states as f64; states * actions * states], vec![0.1; states * actions]);
+    let (asked, _) =
+        bytes(|| ModelView::from_slices(states, actions, &rows, &numbers, &numbers).unwrap());
+    assert!(asked < 100 * states * actions, "{asked} bytes for a view");
+
+    let mut model = Model::from_slices(states, actions, &rows, &numbers, &numbers).unwrap();
+    let (asked, _) = bytes(|| model.refill(states, actions, &rows, &numbers, &numbers).unwrap());
+    assert!(asked < 4000, "{asked} bytes to refill a model");
+
+    // Rows that keep changing their kind leave gaps, which must be closed.
+    let (_, held) = bytes(|| {
+        for edit in 0..20_000 {
+            let length = [20, 301, 3, 60, 150][edit % 5];
+            model
+                .set_pair(
+                    edit % 7,
+                    0,
+                    0.0,
+                    0.1,
+                    (0..length).map(|next| (next, 1.0 / length as f64)),
+                )
+                .unwrap();
+        }
+    });
+    assert!(held < 2 * size_of_val(&rows[..]), "{held} bytes after edits");
+}
+
+/// The most bytes that are held at any time while a file is read are under 1.5 times the model's.
+fn reading() {
+    for (states, actions, successors) in [(400, 4, 400), (20_000, 4, 5), (100_000, 2, 1)] {
+        let mut file = Vec::new();
+        standard::garnet(states, actions, successors, 0.02..=0.2, 1)
+            .unwrap()
+            .write_csv(&mut file)
+            .unwrap();
+        // The peak cannot be reset, so what is held is first raised to it.
+        let _ballast = std::hint::black_box(Vec::<u8>::with_capacity(
+            ALLOCATOR.max_allocated() - ALLOCATOR.allocated(),
+        ));
+        let before = ALLOCATOR.allocated();
+        let _model = Model::<f64>::read_csv(file.as_slice()).unwrap();
+        let (peak, held) = (ALLOCATOR.max_allocated() - before, ALLOCATOR.allocated() - before);
+        assert!(2 * peak < 3 * held, "{peak} bytes at the peak for a model of {held}");
+    }
 }

@@ -6,7 +6,7 @@ use evi::{ConfidenceSet, Model, Nature, Precision, Rational, Result, Set, Settin
 
 use crate::models::{EPSILON, dense, river, sparse};
 use crate::textbook::Table;
-use crate::timing::{heading, keep, must, race, shown, time};
+use crate::timing::{heading, keep, must, shown, time};
 
 /// Names with times, for a dense model of `side` states and a sparse one of `states`.
 fn model_operations(side: usize, states: usize) -> Result<Vec<(&'static str, f64)>> {
@@ -80,29 +80,6 @@ fn river_operations(states: usize) -> Result<Vec<(&'static str, f64)>> {
 }
 
 pub(crate) fn at_two_sizes() -> Result<()> {
-    heading("Building and reading", &["Job", "Time", "Measure"]);
-    let table = Table::new(&dense(1000, 8)?);
-    let numbers = vec![0.1; 8000];
-    let [copy, build] = race([&mut || keep(table.probability.clone()), &mut || {
-        must(Model::from_slices(1000, 8, &table.probability, &numbers, &numbers))
-    }]);
-    println!(
-        "| `from_slices`, dense 1000x8 | {} | {:.1} times a copy |",
-        shown(build),
-        build / copy
-    );
-    for (name, model) in [
-        ("dense 300x8", dense(300, 8)?),
-        ("20,000 x 4 x 8", sparse(20_000, 4, 8)?),
-        ("RiverSwim-100,000", river(100_000)?.convert()?),
-    ] {
-        let mut file = Vec::new();
-        model.write_csv(&mut file)?;
-        let seconds = time(|| must(Model::<f64>::read_csv(file.as_slice())));
-        let rate = model.transition_count() as f64 / seconds / 1e6;
-        println!("| `read_csv`, {name} | {} | {rate:.1} million lines a second |", shown(seconds));
-    }
-
     heading("Other operations", &["Operation", "Usual size", "Ten times that", "Growth"]);
     let usual = model_operations(316, 2000)?.into_iter().chain(river_operations(10)?);
     let large = model_operations(1000, 20_000)?.into_iter().chain(river_operations(100)?);

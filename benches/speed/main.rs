@@ -2,6 +2,7 @@
 //! `cargo bench --all-features --bench speed -- solves sets` just those named.
 
 mod interfaces;
+mod jobs;
 mod learning;
 mod methods;
 mod models;
@@ -14,7 +15,11 @@ mod timing;
 
 type Table = fn() -> evi::Result<()>;
 
-const TABLES: [(&str, Table); 12] = [
+const TABLES: [(&str, Table); 17] = [
+    ("arrays", jobs::from_arrays),
+    ("rows", jobs::from_rows),
+    ("edits", jobs::edits_and_results),
+    ("files", jobs::from_files),
     ("solves", solves::against_textbook),
     ("limits", solves::against_memory),
     ("threads", solves::threads),
@@ -26,6 +31,7 @@ const TABLES: [(&str, Table); 12] = [
     ("policy", methods::policy_iteration),
     ("exact-gain", methods::exact_gain),
     ("learning", learning::against_simulation),
+    ("early", learning::early_steps),
     ("interfaces", interfaces::at_two_sizes),
 ];
 

@@ -1,6 +1,6 @@
 //! The certified solver and policy iteration, against plain value iteration.
 
-use evi::{Certifier, Model, Result, Settings, Solver, solve};
+use evi::{Certifier, Model, Rational, Result, Settings, Solver, solve};
 
 use crate::models::{EPSILON, count_data, dense, grid, river, sparse};
 use crate::timing::{heading, must, race, shown, time};
@@ -8,10 +8,11 @@ use crate::timing::{heading, must, race, shown, time};
 pub(crate) fn certified() -> Result<()> {
     heading(
         "The certified solver",
-        &["Model", "Settled by", "f64", "`certify`", "Ratio", "Once prepared", "Ratio"],
+        &["Model", "Settled by", "f64", "`certify`", "Ratio", "Once prepared", "Ratio", "From f64"],
     );
     let models = [
-        ("Dense 200x8", dense(200, 8)?.convert()?),
+        ("Dense 230x7", dense(230, 7)?.convert::<Rational>()?),
+        ("3,100 x 5 x 7", sparse(3100, 5, 7)?.convert()?),
         ("RiverSwim-500", river(500)?),
         ("Counts, 500 x 4 x 8, a tenth unvisited", count_data(500)?),
         ("Grid 4x4", grid(4)?),
@@ -28,12 +29,13 @@ pub(crate) fn certified() -> Result<()> {
             race([&mut || must(solver.solve(&double)), &mut || must(certifier.solve(&settings))]);
         let whole = time(|| must(evi::certify(model, &settings)));
         println!(
-            "| {name} | {settlement} | {} | {} | {:.1} | {} | {:.1} |",
+            "| {name} | {settlement} | {} | {} | {:.1} | {} | {:.1} | {} |",
             shown(plain),
             shown(whole),
             whole / plain,
             shown(sure),
-            sure / plain
+            sure / plain,
+            shown(time(|| must(evi::certify(&double, &settings))))
         );
     }
     Ok(())

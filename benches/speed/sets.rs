@@ -10,7 +10,7 @@ use crate::timing::{heading, keep, must, race, shown};
 pub(crate) fn against_straightforward() -> Result<()> {
     heading(
         "Confidence sets",
-        &["Model", "Set", "Straightforward", "evi", "Ratio", "Cost of a row, L1 = 1"],
+        &["Model", "Set", "Straightforward", "evi", "Ratio", "Over an L1 solve", "Over an L1 row"],
     );
     // With one action nothing is skipped, which gives the cost of a row.
     for (name, model, unskipped) in [
@@ -19,8 +19,8 @@ pub(crate) fn against_straightforward() -> Result<()> {
     ] {
         let table = Table::new(&model);
         for set in [Set::L1, Set::L1Support, Set::Box, Set::Kl] {
-            let [mut solver, mut rows, mut l1_rows] =
-                [set, set, Set::L1].map(|set| Solver::new(&Settings::new(EPSILON).set(set)));
+            let [mut solver, mut l1, mut rows, mut l1_rows] = [set, Set::L1, set, Set::L1]
+                .map(|set| Solver::new(&Settings::new(EPSILON).set(set)));
             let (_, gain) = straightforward::solve(&table, set, EPSILON);
             assert!(
                 solver
@@ -33,18 +33,20 @@ pub(crate) fn against_straightforward() -> Result<()> {
                 rows.solve(&unskipped)?.iterations() - 1,
                 l1_rows.solve(&unskipped)?.iterations() - 1,
             ];
-            let [theirs, ours, row, l1_row] = race([
+            let [theirs, ours, l1_solve, row, l1_row] = race([
                 &mut || keep(straightforward::solve(&table, set, EPSILON)),
                 &mut || must(solver.solve(&model)),
+                &mut || must(l1.solve(&model)),
                 &mut || must(rows.solve(&unskipped)),
                 &mut || must(l1_rows.solve(&unskipped)),
             ]);
             let cost = (row / reads[0] as f64) / (l1_row / reads[1] as f64);
             println!(
-                "| {name} | {set:?} | {} | {} | {:.1} | {cost:.1} |",
+                "| {name} | {set:?} | {} | {} | {:.1} | {:.1} | {cost:.1} |",
                 shown(theirs),
                 shown(ours),
-                theirs / ours
+                theirs / ours,
+                ours / l1_solve
             );
         }
     }

@@ -175,11 +175,28 @@ pub(crate) fn sparse_maximum([values, masses]: [&[f64]; 2], radius: f64, top: f6
     sum
 }
 
+/// The same without the copy: the expectation of the row where it lies, and then a walk from the
+/// lowest states that corrects it.
+#[inline(always)]
+fn dense_maximum_in_place(table: &Table, pair: &Pair, values: &Values<'_>) -> f64 {
+    let (row, mut left) =
+        (&table.probability[pair.entries.clone()], lesser(pair.radius / 2.0, 1.0));
+    let mut sum = dot(row, values.u);
+    for &state in values.ascending {
+        if left <= 0.0 {
+            break;
+        }
+        let taken = lesser(left, row[state as usize]);
+        sum += taken * (values.top - values.u[state as usize]);
+        left -= taken;
+    }
+    sum
+}
+
 pub(crate) fn solve(table: &Table, epsilon: f64) -> (u64, f64) {
     if table.is_dense() {
-        let mut q = vec![0.0; table.states];
         dispatch!(Level::new(), _ => iterate(table, epsilon, true, #[inline(always)] |pair, values| {
-            dense_maximum(table, pair, values, values.ascending[table.states - 1] as usize, &mut q)
+            dense_maximum_in_place(table, pair, values)
         }))
     } else {
         let mut row = vec![0.0; 2 * table.states];

@@ -2,11 +2,11 @@
 //! `docs/certified.md` has the argument.
 
 use super::decisions::{self, Ties};
-use super::structure::Structure;
+use super::prepared::Prepared;
 use crate::criteria::{SpanTest, Stop};
 use crate::error::{Doubt, Outcome};
-use crate::model::Model;
-use crate::scalar::{Arithmetic, Magnitude, Rational, SAFETY, Scalar};
+use crate::model::ModelView;
+use crate::scalar::{Arithmetic, Magnitude, SAFETY, Scalar};
 use crate::solve::{Run, Solution, Solver};
 use crate::sweep::Sizes;
 
@@ -15,15 +15,6 @@ const TWO_ENTRIES: f64 = 2.0;
 
 /// Rounding epsilon, the span, and their difference, with one to spare.
 const TEST_ROUNDINGS: f64 = 4.0;
-
-/// An exact model, and what is known of it beforehand.
-#[derive(Clone, Debug)]
-pub(super) struct Prepared<'a> {
-    pub(super) model: &'a Model<Rational>,
-    pub(super) structure: Structure,
-    /// A lower bound on η.
-    eta: f64,
-}
 
 /// A float run that has ended.
 pub(super) struct Attempt<T: Scalar> {
@@ -70,19 +61,11 @@ impl<T: Scalar> History<T> {
     }
 }
 
-impl<'a> Prepared<'a> {
-    pub(super) fn new(model: &'a Model<Rational>) -> Self {
-        Self {
-            model,
-            structure: Structure::new(model),
-            eta: model.eta().to_f64().next_down().max(0.0),
-        }
-    }
-
+impl Prepared<'_> {
     /// Runs the model's rounding to a float; `None` if the settings do not suit that.
     pub(super) fn attempt<T: Scalar>(
         &self,
-        rounded: &Model<T>,
+        rounded: &ModelView<'_, T>,
         solver: &mut Solver<T>,
     ) -> Option<Attempt<T>> {
         let mut run = solver.start(rounded).ok()?;

@@ -1,14 +1,16 @@
 //! The certified solver: floats with a rigorous error bound, then whatever a thin margin needs.
 
 use std::fmt;
+use std::sync::OnceLock;
 
 use nalgebra_sparse::CsrMatrix;
 
-use super::attempt::{Attempt, Finding, Prepared};
+use super::attempt::{Attempt, Finding};
 use super::decisions::Ties;
+use super::prepared::{Certifiable, Prepared};
 use crate::error::{Doubt, Outcome, Result};
 use crate::limits;
-use crate::model::Model;
+use crate::model::AsView;
 use crate::scalar::{Rational, Wide};
 use crate::sets::ConfidenceSet;
 use crate::solve::{Ending, Settings, Solution, SolveError, Solver};
@@ -94,8 +96,8 @@ impl Certified {
     ///
     /// # Errors
     /// If the model has other states or actions than the one that was solved.
-    pub fn rows(&self, model: &Model<Rational>) -> Result<CsrMatrix<Rational>> {
-        self.solution().rows(model)
+    pub fn rows<T: Certifiable>(&self, model: &impl AsView<T>) -> Result<CsrMatrix<Rational>> {
+        self.solution().rows(T::source(model.as_view()).exact(&OnceLock::new()))
     }
 
     /// The whole solution. Its values and bias are those of the run that settled the answer, so
@@ -118,6 +120,9 @@ impl Certified {
 /// Finds exact arithmetic's stopping index, policy and rows, provably, and usually at nearly the
 /// cost of `f64`. `docs/certified.md` has the argument.
 ///
+/// It takes a model of [`Rational`]s or of `f64`s. The answer is that for the numbers which the
+/// model holds: an `f64` that was read from 0.1 is not a tenth.
+///
 /// ```
 /// use evi::{Settings, Settlement, standard};
 ///
@@ -131,8 +136,8 @@ impl Certified {
 /// # Errors
 /// If the settings are not the specification's; exact arithmetic does not converge; or a decision
 /// is still in doubt at [`limits::CERTIFIED_WORK`] or [`Settings::max_bits`].
-pub fn certify<S: ConfidenceSet>(
-    model: &Model<Rational>,
+pub fn certify<T: Certifiable, S: ConfidenceSet>(
+    model: &impl AsView<T>,
     settings: &Settings<S>,
 ) -> Result<Certified, SolveError<Rational>> {
     Certifier::new(model).solve(settings)
@@ -151,8 +156,7 @@ pub fn certify<S: ConfidenceSet>(
 #[derive(Clone, Debug)]
 pub struct Certifier<'a> {
     prepared: Prepared<'a>,
-    /// Absent if a reward overflows.
-    double: Option<Model<f64>>,
+
     solver: Solver<f64>,
 }
 
@@ -165,10 +169,9 @@ struct Unproved {
 impl<'a> Certifier<'a> {
     /// Prepares a model.
     #[must_use]
-    pub fn new(model: &'a Model<Rational>) -> Self {
+    pub fn new<T: Certifiable>(model: &'a impl AsView<T>) -> Self {
         Self {
-            prepared: Prepared::new(model),
-            double: model.convert().ok(),
+            prepared: Prepared::new(T::source(model.as_view())),
             solver: Solver::new(&Settings::new(1.0)),
         }
     }
@@ -181,11 +184,11 @@ impl<'a> Certifier<'a> {
         &mut self,
         settings: &Settings<S>,
     ) -> Result<Certified, SolveError<Rational>> {
-        settings.require_specification("the certified solver", self.prepared.model)?;
+        self.prepared.check(settings)?;
         self.solver.configure(settings);
         match self
-            .double
-            .as_ref()
+            .prepared
+            .double()
             .and_then(|double| self.prepared.attempt(double, &mut self.solver))
         {
             Some(Attempt { solution, finding: Finding::Proved(ties) }) => {
@@ -206,7 +209,7 @@ impl<'a> Certifier<'a> {
         settings: &Settings<S>,
         mut best: Option<Unproved>,
     ) -> Result<Certified, SolveError<Rational>> {
-        let (model, mut solver) = (self.prepared.model, Solver::new(settings));
+        let (model, mut solver) = (self.prepared.exact(), Solver::new(settings));
         let mut run = solver.start(model)?;
         let sweeps = best.as_ref().map_or(0, |best| best.solution.iterations);
         let wider_work = self.wider_sweep_work().saturating_mul(sweeps.max(LIKELY_SWEEPS));
@@ -244,7 +247,7 @@ impl<'a> Certifier<'a> {
     }
 
     fn wider_sweep_work(&self) -> u64 {
-        self.prepared.model.transition_count() as u64 * WIDER_WORK
+        self.prepared.exact().transition_count() as u64 * WIDER_WORK
     }
 
     /// The attempt with more bits, where `f64` took this many sweeps.
@@ -257,6 +260,6 @@ impl<'a> Certifier<'a> {
         let allowed = (limits::CERTIFIED_WORK / self.wider_sweep_work())
             .min(settings.options.max_iterations.unwrap_or(u64::MAX));
         let mut solver = Solver::new(&settings.clone().max_iterations(wanted.min(allowed).max(1)));
-        Ok(self.prepared.attempt(&self.prepared.model.convert_at(WIDER)?, &mut solver))
+        Ok(self.prepared.attempt(&self.prepared.exact().convert_at(WIDER)?.view, &mut solver))
     }
 }

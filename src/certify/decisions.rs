@@ -2,11 +2,11 @@
 
 use std::cell::OnceCell;
 
-use super::attempt::Prepared;
-use super::structure::{Structure, lump};
+use super::prepared::Prepared;
+use super::structure::lump;
 use crate::error::Doubt;
-use crate::model::layout::Choice;
-use crate::model::{Model, Pair, Set, budget};
+
+use crate::model::{ModelView, Pair, Set, budget};
 use crate::scalar::{Arithmetic, Rational, Scalar};
 use crate::sets::{ConfidenceSet, Ranking};
 use crate::solve::Solution;
@@ -23,13 +23,7 @@ struct KnownOrder {
 }
 
 impl KnownOrder {
-    fn new<T: Scalar>(
-        exact: &Model<Rational>,
-        structure: &Structure,
-        bias: &[T],
-        margin: &T,
-        first_sweep: bool,
-    ) -> Self {
+    fn new<T: Scalar>(prepared: &Prepared<'_>, bias: &[T], margin: &T, first_sweep: bool) -> Self {
         let mut sorted: Vec<(T, u32)> = bias.iter().cloned().zip(0..).collect();
         sorted.sort_unstable_by(|a, b| a.0.partial_cmp(&b.0).unwrap_or(std::cmp::Ordering::Equal));
         let states: Vec<u32> = sorted.iter().map(|entry| entry.1).collect();
@@ -47,8 +41,8 @@ impl KnownOrder {
             }
             (start, count) = (start + close.len(), count + 1);
         }
-        if !first_sweep {
-            structure.refine(exact, groups.iter().copied(), &mut class);
+        if !first_sweep && !groups.is_empty() {
+            prepared.structure().refine(prepared.exact(), groups.iter().copied(), &mut class);
         }
         let mut doubtful = vec![false; count as usize];
         for group in groups {
@@ -86,7 +80,7 @@ impl KnownOrder {
 /// The last sweep of a float run. Two of its states, or two actions, are in their true order if
 /// they are more than `margin` apart.
 pub(super) struct LastSweep<'a, T: Scalar> {
-    pub(super) model: &'a Model<T>,
+    pub(super) model: &'a ModelView<'a, T>,
     pub(super) sweep: &'a Sweep<T>,
     pub(super) margin: T,
 }
@@ -101,11 +95,11 @@ pub(super) enum Ties {
 /// Makes the solution's policy the exact one, and its bias one that gives the exact rows, or says
 /// what cannot be told.
 pub(super) fn settle<T: Scalar>(
-    Prepared { model: exact, structure, .. }: &Prepared<'_>,
+    prepared: &Prepared<'_>,
     LastSweep { model, sweep, margin }: &LastSweep<'_, T>,
     solution: &mut Solution<T>,
 ) -> Result<Ties, Doubt> {
-    let order = KnownOrder::new(exact, structure, sweep.bias(), margin, solution.iterations == 1);
+    let order = KnownOrder::new(prepared, sweep.bias(), margin, solution.iterations == 1);
     let mut tied = false;
     for (state, &class) in
         order.class.iter().enumerate().filter(|(state, class)| *state != **class as usize)
@@ -125,37 +119,37 @@ pub(super) fn settle<T: Scalar>(
         let mut row = Vec::new();
         Set::L1.maximizer(
             pair,
-            ranking.get_or_init(|| Ranking::new(values, &exact.state_rank)),
+            ranking.get_or_init(|| Ranking::new(values, &model.state_rank)),
             &mut row,
         );
         (!any_doubt || order.fixes_row(pair))
             .then(|| lump(row.iter().map(|(next, mass)| (*next, mass)), &order.class))
     };
-    let reward = |choice: Choice| &exact.layout.reward[choice.slot as usize];
-
     for (state, best) in sweep.best().iter().enumerate() {
         // Rounding can reorder the slots, but both models list a state's actions alike.
-        let choices = model.layout.choices(state).iter().zip(exact.layout.choices(state));
-        let mut close = choices
-            .filter(|(choice, _)| best.minus(sweep.bound(**choice)) <= *margin)
-            .map(|(_, &choice)| choice);
+        let choices = model.layout.choices(state);
+        let exact_choice = |at: usize| prepared.exact().layout.choices(state)[at];
+        let exact = |at: usize| prepared.exact().chosen(state, exact_choice(at));
+        let is_saturated = |at: usize| prepared.structure().is_saturated(exact_choice(at));
+        let mut close =
+            (0..choices.len()).filter(|&at| best.minus(sweep.bound(choices[at])) <= *margin);
         let mut leader = close.next().ok_or(Doubt::Action { state })?;
         for rival in close {
             // If two rows give each class the same mass, the rewards decide.
-            let alike = (structure.is_saturated(leader) && structure.is_saturated(rival))
-                || lumped_row(&exact.chosen(state, leader))
-                    .is_some_and(|row| Some(row) == lumped_row(&exact.chosen(state, rival)));
+            let alike = (is_saturated(leader) && is_saturated(rival))
+                || lumped_row(&exact(leader))
+                    .is_some_and(|row| Some(row) == lumped_row(&exact(rival)));
             if !alike {
                 return Err(Doubt::Action { state });
-            } else if reward(rival) > reward(leader) {
+            } else if exact(rival).reward > exact(leader).reward {
                 leader = rival;
             }
             tied = true;
         }
-        if any_doubt && !order.fixes_row(&exact.chosen(state, leader)) {
+        if any_doubt && !order.fixes_row(&exact(leader)) {
             return Err(Doubt::Row { state });
         }
-        solution.policy[state] = leader.action as usize;
+        solution.policy[state] = choices[leader].action as usize;
     }
     Ok(if tied { Ties::Proved } else { Ties::None })
 }

@@ -3,6 +3,8 @@
 mod attempt;
 mod certifier;
 mod decisions;
+mod prepared;
 mod structure;
 
 pub use certifier::{Certified, Certifier, Settlement, certify};
+pub use prepared::Certifiable;

@@ -1,7 +1,7 @@
 //! Proving from the model alone that states have equal values at every sweep.
 
 use crate::model::layout::Choice;
-use crate::model::{Model, Pair, budget};
+use crate::model::{ModelView, Pair, budget};
 use crate::scalar::Rational;
 use crate::sets::merge_masses;
 
@@ -41,14 +41,14 @@ fn can_gather(pair: &Pair<'_, Rational>, inside: &[bool]) -> bool {
 }
 
 impl Structure {
-    pub(super) fn new(model: &Model<Rational>) -> Self {
+    pub(super) fn new(model: &ModelView<'_, Rational>) -> Self {
         // A state is always at the top if it can earn the greatest reward and stay among such states.
         let states = model.state_count();
         let mut summit = vec![true; states];
         let settled = (0..ROUNDS).any(|_| {
             let stays = |state| {
                 model.pairs(state).any(|pair| {
-                    *pair.reward == model.summary.greatest_reward && can_gather(&pair, &summit)
+                    *pair.reward == model.summary().greatest_reward && can_gather(&pair, &summit)
                 })
             };
             let next: Vec<bool> = (0..states).map(|state| summit[state] && stays(state)).collect();
@@ -77,14 +77,14 @@ impl Structure {
     }
 
     /// The reward that alone decides a state's value, if one does.
-    fn ceiling<'a>(&self, model: &'a Model<Rational>, state: u32) -> Option<&'a Rational> {
+    fn ceiling<'a>(&self, model: &'a ModelView<'a, Rational>, state: u32) -> Option<&'a Rational> {
         self.ceiling[state as usize].map(|choice| &model.layout.reward[choice.slot as usize])
     }
 
     /// The distinct offers of a state, less those that a saturated pair always matches.
     fn offers<'a>(
         &self,
-        model: &'a Model<Rational>,
+        model: &'a ModelView<'a, Rational>,
         state: usize,
         class: &[u32],
     ) -> Vec<Offer<'a>> {
@@ -110,7 +110,7 @@ impl Structure {
     /// group, before and after.
     pub(super) fn refine<'g>(
         &self,
-        model: &Model<Rational>,
+        model: &ModelView<'_, Rational>,
         groups: impl Iterator<Item = &'g [u32]>,
         class: &mut [u32],
     ) {

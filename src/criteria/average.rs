@@ -7,7 +7,7 @@ use super::goal::positive;
 use super::offset::Offset;
 use super::{Bound, Conclusion, Criterion, Findings, Goal, Memory, SpanTest, Stop, Verdict};
 use crate::error::Result;
-use crate::model::Model;
+use crate::model::ModelView;
 use crate::scalar::{Arithmetic, Rational, Scalar};
 use crate::sweep::{Enclosure, Operator, Sweep};
 
@@ -46,7 +46,7 @@ impl<T: Scalar> Criterion<T> for Average<T> {
 
     fn begin(
         &mut self,
-        _: &Model<T>,
+        _: &ModelView<'_, T>,
         sweep: &mut Sweep<T>,
         warm: bool,
         _: u64,
@@ -62,13 +62,13 @@ impl<T: Scalar> Criterion<T> for Average<T> {
     }
 
     #[inline]
-    fn after_advance(&mut self, model: &Model<T>, sweep: &Sweep<T>) {
-        self.offset.step(None, sweep.anchor(), &model.summary.greatest_reward);
+    fn after_advance(&mut self, model: &ModelView<'_, T>, sweep: &Sweep<T>) {
+        self.offset.step(None, sweep.anchor(), &model.summary().greatest_reward);
     }
 
     fn conclude(
         &mut self,
-        model: &Model<T>,
+        model: &ModelView<'_, T>,
         sweep: &mut Sweep<T>,
         done: bool,
         memory: Memory<T>,

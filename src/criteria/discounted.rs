@@ -6,7 +6,7 @@
 use super::goal::positive;
 use super::{Conclusion, Criterion, Findings, Given, Memory, SpanTest, Stop};
 use crate::error::Result;
-use crate::model::Model;
+use crate::model::ModelView;
 use crate::scalar::{Arithmetic, Magnitude, Rational, Scalar};
 use crate::sweep::{Discount, Enclosure, Operator, Sweep};
 
@@ -22,7 +22,7 @@ impl<T: Scalar> Discounted<T> {
     pub(super) fn new(
         given: &Given,
         epsilon: &Rational,
-        model: &Model<T>,
+        model: &ModelView<'_, T>,
         operator: &mut Operator<T>,
     ) -> Result<Self> {
         let (one, precision) = (Rational::from(1), model.precision());
@@ -54,7 +54,7 @@ impl<T: Scalar> Criterion<T> for Discounted<T> {
 
     fn conclude(
         &mut self,
-        model: &Model<T>,
+        model: &ModelView<'_, T>,
         sweep: &mut Sweep<T>,
         done: bool,
         memory: Memory<T>,

@@ -36,6 +36,12 @@ impl Given {
         Self { name, value: checked }
     }
 
+    /// The number, whatever it is.
+    #[cfg(feature = "serde")]
+    pub(crate) fn any(&self) -> Result<&Rational, Fault> {
+        self.value.as_ref().map_err(Fault::clone)
+    }
+
     /// The number, if it passes the test that `expected` describes.
     pub(crate) fn get(
         &self,

@@ -9,7 +9,7 @@ use super::offset::Offset;
 use super::{Bound, Conclusion, Criterion, Goal, Memory, Stop};
 use crate::error::{Fault, Result, check_limit};
 use crate::limits;
-use crate::model::Model;
+use crate::model::ModelView;
 use crate::scalar::{Magnitude, Rational, Scalar};
 use crate::sweep::{Discount, Operator, Sweep};
 
@@ -41,7 +41,7 @@ impl<T: Scalar> Horizon<T> {
     pub(super) fn new(
         goal: &Goal,
         steps: u64,
-        model: &Model<T>,
+        model: &ModelView<'_, T>,
         operator: &mut Operator<T>,
     ) -> Result<Self> {
         let range = Rational::default()..=Rational::from(1);
@@ -72,7 +72,7 @@ impl<T: Scalar> Criterion<T> for Horizon<T> {
 
     fn begin(
         &mut self,
-        model: &Model<T>,
+        model: &ModelView<'_, T>,
         sweep: &mut Sweep<T>,
         _: bool,
         cap: u64,
@@ -91,14 +91,14 @@ impl<T: Scalar> Criterion<T> for Horizon<T> {
             .or(Err(Fault::Memory { what: "the policies of all stages", bytes }))?)
     }
 
-    fn after_backup(&mut self, model: &Model<T>, sweep: &Sweep<T>, count: u64) {
+    fn after_backup(&mut self, model: &ModelView<'_, T>, sweep: &Sweep<T>, count: u64) {
         if let Some(stages) = &mut self.stages {
             Arc::make_mut(stages).extend(sweep.policy(model));
         }
         let (format, backup) = (model.format(), sweep.error(model));
         let (u, discount) = (format.compounded(1.0), sweep.operator.discount.as_ref());
         let step =
-            Magnitude::of(&model.summary.greatest_reward) + backup.sizes.best + backup.sizes.span;
+            Magnitude::of(&model.summary().greatest_reward) + backup.sizes.best + backup.sizes.span;
         let (kept, share_of_offset) = match discount {
             Some(discount) => {
                 (Magnitude::of(&discount.exact), u * DISCOUNT_ROUNDINGS + discount.error)
@@ -115,13 +115,13 @@ impl<T: Scalar> Criterion<T> for Horizon<T> {
     }
 
     #[inline]
-    fn after_advance(&mut self, model: &Model<T>, sweep: &Sweep<T>) {
-        self.offset.step(sweep.operator.gamma(), sweep.anchor(), &model.summary.greatest_reward);
+    fn after_advance(&mut self, model: &ModelView<'_, T>, sweep: &Sweep<T>) {
+        self.offset.step(sweep.operator.gamma(), sweep.anchor(), &model.summary().greatest_reward);
     }
 
     fn conclude(
         &mut self,
-        model: &Model<T>,
+        model: &ModelView<'_, T>,
         sweep: &mut Sweep<T>,
         done: bool,
         memory: Memory<T>,

@@ -12,7 +12,7 @@ pub(crate) use findings::{Bound, Findings, Memory};
 pub(crate) use goal::{Given, Goal};
 
 use crate::error::{Error, Result};
-use crate::model::Model;
+use crate::model::ModelView;
 use crate::scalar::{Magnitude, Scalar};
 use crate::sweep::{Operator, Sweep};
 use average::Average;
@@ -58,7 +58,7 @@ pub(crate) trait Criterion<T: Scalar> {
     /// Takes the first bias, which is zero unless the start is `warm`, for up to `cap` sweeps.
     fn begin(
         &mut self,
-        _model: &Model<T>,
+        _model: &ModelView<'_, T>,
         _sweep: &mut Sweep<T>,
         _warm: bool,
         _cap: u64,
@@ -68,15 +68,15 @@ pub(crate) trait Criterion<T: Scalar> {
     }
 
     /// Follows a backup, the `count`th, whose values can be believed.
-    fn after_backup(&mut self, _model: &Model<T>, _sweep: &Sweep<T>, _count: u64) {}
+    fn after_backup(&mut self, _model: &ModelView<'_, T>, _sweep: &Sweep<T>, _count: u64) {}
 
     /// Follows the step to the next bias.
-    fn after_advance(&mut self, _model: &Model<T>, _sweep: &Sweep<T>) {}
+    fn after_advance(&mut self, _model: &ModelView<'_, T>, _sweep: &Sweep<T>) {}
 
     /// Says what the last backup proves. `done` is whether the run met its [`Stop`].
     fn conclude(
         &mut self,
-        model: &Model<T>,
+        model: &ModelView<'_, T>,
         sweep: &mut Sweep<T>,
         done: bool,
         memory: Memory<T>,
@@ -109,7 +109,11 @@ pub(crate) use with_criterion;
 
 impl<T: Scalar> AnyCriterion<T> {
     /// The criterion that a goal asks for. It sets what it needs in a plain operator.
-    pub(crate) fn new(goal: &Goal, model: &Model<T>, operator: &mut Operator<T>) -> Result<Self> {
+    pub(crate) fn new(
+        goal: &Goal,
+        model: &ModelView<'_, T>,
+        operator: &mut Operator<T>,
+    ) -> Result<Self> {
         let epsilon = goal.epsilon()?;
         let test = SpanTest {
             threshold: goal::positive("epsilon", epsilon, model.precision())?,

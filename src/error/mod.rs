@@ -67,6 +67,10 @@ pub enum Error {
 }
 
 impl Error {
+    pub(crate) fn unknown_action(state: usize, action: usize) -> Self {
+        Fault::value("the action", action, "one that the state has").at(state, action)
+    }
+
     /// The same error with states numbered as in a file that counts them from `first_state`.
     /// Errors from reading a file have its numbers already.
     ///
@@ -158,6 +162,10 @@ impl Fault {
             value: value.to_string(),
             expected: expected.to_string(),
         }
+    }
+
+    pub(crate) fn too_large(what: &str) -> Self {
+        Self::value(what, "too large", "within the range of the scalar type")
     }
 
     pub(crate) fn at(self, state: usize, action: usize) -> Error {

@@ -6,6 +6,11 @@ use crate::scalar::Scalar;
 /// Sets only maximise. The least of q·v is minus the greatest of q·(-v), so pessimism negates what
 /// it shows a set and what it gets back. This file is the one place where that is done.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[cfg_attr(
+    feature = "serde",
+    derive(serde::Serialize, serde::Deserialize),
+    serde(rename_all = "snake_case")
+)]
 pub(crate) enum Direction {
     Optimistic,
     Pessimistic,

@@ -9,8 +9,9 @@ use bytemuck::TransparentWrapper;
 use fearless_simd::Level;
 use fearless_simd::prelude::*;
 
+use super::logarithm::Binary;
 use crate::model::layout::BLOCK;
-use crate::scalar::{Arithmetic, NumFloat, Scalar, Simba};
+use crate::scalar::{Arithmetic, Magnitude, NumFloat, Scalar, Simba};
 
 /// Constants in every lane.
 #[derive(Clone, Debug)]
@@ -47,6 +48,12 @@ pub(crate) trait Lanes<T, const W: usize>: Copy {
     fn add(self, to: &mut [T; W], x: &[T; W]);
     fn sub(self, to: &mut [T; W], x: &[T; W]);
     fn mul(self, to: &mut [T; W], x: &[T; W]);
+    fn div(self, to: &mut [T; W], x: &[T; W]);
+    /// The square root: correctly rounded in `f64` and `f32`, and to a dozen digits in wider types.
+    fn sqrt(self, to: &mut [T; W]);
+    /// For positive normal numbers of `f64` or `f32`: sets `exponent` to the greatest k with
+    /// 2^k at most x, and x to 2^-k.
+    fn binade(self, x: &mut [T; W], exponent: &mut [T; W]);
     fn max(self, to: &mut [T; W], x: &[T; W]);
     fn min(self, to: &mut [T; W], x: &[T; W]);
     fn lt(self, a: &[T; W], b: &[T; W]) -> Self::Mask;
@@ -93,6 +100,18 @@ impl<T: Scalar> Lanes<T, 1> for Single {
         fn add(self, to: &mut [T; 1], x: &[T; 1]) { to[0] += &x[0] }
         fn sub(self, to: &mut [T; 1], x: &[T; 1]) { to[0] -= &x[0] }
         fn mul(self, to: &mut [T; 1], x: &[T; 1]) { to[0] *= &x[0] }
+        fn div(self, to: &mut [T; 1], x: &[T; 1]) { to[0] /= &x[0] }
+        fn sqrt(self, [to]: &mut [T; 1]) {
+            let near = to.to_f64();
+            *to = match near.is_normal() || T::format(to.precision()).fits_f64() {
+                true => to.constant(near.sqrt()),
+                false => Magnitude::of(to).sqrt().to_scalar(to.precision()).unwrap_or_else(|| to.clone()),
+            };
+        }
+        fn binade(self, [x]: &mut [T; 1], [exponent]: &mut [T; 1]) {
+            let (power, inverse) = x.to_f64().binade();
+            (*exponent, *x) = (x.constant(power), x.constant(inverse));
+        }
         fn max(self, to: &mut [T; 1], x: &[T; 1]) { self.set_where(to[0] < x[0], to, x) }
         fn min(self, to: &mut [T; 1], x: &[T; 1]) { self.set_where(x[0] < to[0], to, x) }
         fn lt(self, a: &[T; 1], b: &[T; 1]) -> bool { a[0] < b[0] }
@@ -198,7 +217,7 @@ where
 impl<T, S, V, H, const W: usize> Lanes<T, W> for Vector<S, V, H>
 where
     S: Simd,
-    V: SimdFloat<S, Element: From<f32>, ByteVector: SimdInt<S>>,
+    V: SimdFloat<S, Element: From<f32> + Binary, ByteVector: SimdInt<S>>,
     V::Mask: SimdMask<S, Ints: SimdBase<S, ByteVector = V::ByteVector>>,
     H: Holder<T, V::Element>,
 {
@@ -223,6 +242,14 @@ where
         fn add(self, to: &mut [T; W], x: &[T; W]) { H::store(self.load(to) + self.load(x), to) }
         fn sub(self, to: &mut [T; W], x: &[T; W]) { H::store(self.load(to) - self.load(x), to) }
         fn mul(self, to: &mut [T; W], x: &[T; W]) { H::store(self.load(to) * self.load(x), to) }
+        fn div(self, to: &mut [T; W], x: &[T; W]) { H::store(self.load(to) / self.load(x), to) }
+        fn sqrt(self, to: &mut [T; W]) { H::store(self.load(to).sqrt(), to) }
+        fn binade(self, x: &mut [T; W], exponent: &mut [T; W]) {
+            // The compiler turns this into vector instructions.
+            for (x, exponent) in H::floats_mut(x).iter_mut().zip(H::floats_mut(exponent)) {
+                (*exponent, *x) = x.binade();
+            }
+        }
         // Platforms differ only on NaN and on the sign of a zero, which no result depends on.
         fn max(self, to: &mut [T; W], x: &[T; W]) { H::store(self.load(to).max(self.load(x)), to) }
         fn min(self, to: &mut [T; W], x: &[T; W]) { H::store(self.load(to).min(self.load(x)), to) }

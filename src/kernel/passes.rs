@@ -6,11 +6,11 @@ use std::ops::Range;
 
 use super::direction::Direction;
 use super::dispatch::{PassKind, Recipe};
-use super::lanes::{Lanes, Single, window, window_mut};
+use super::lanes::{Lanes, window, window_mut};
 use super::rows::{Context, Kernel, LongRow, ShortRows};
 use super::spare::{Spare, registers};
 use super::vectors::{Extremes, Measure, Measuring};
-use crate::model::layout::{BLOCK, Block, Kind, Layout, Panel};
+use crate::model::layout::{BLOCK, Block, Layout, Panel, lanes_of};
 use crate::scalar::Scalar;
 
 /// Panels of more entries than this come from far memory, and skipping leaves gaps in them that
@@ -34,14 +34,14 @@ pub(crate) struct Shared<'a, T: Scalar> {
     pub(crate) bias: &'a [T],
     pub(crate) drift: &'a Drift<T>,
     pub(crate) direction: Direction,
+    /// By panel, a bit for each lane whose row is built; empty if none is.
+    pub(crate) built: &'a [u8],
 }
 
 /// Computes the pairs that the kernel does not, by building their rows.
 pub(crate) trait BuiltRows<T> {
-    fn covers(&self, slot: usize) -> bool;
-
-    /// Replaces the maxima of those that it covers, among neighbouring states and slots.
-    fn replace(&mut self, state: usize, slot: usize, maxima: &mut [T]);
+    /// What nature can make of the row in a slot.
+    fn maximum(&mut self, slot: usize) -> T;
 }
 
 /// One thread's share of the states, and its memory.
@@ -49,7 +49,7 @@ pub(crate) trait BuiltRows<T> {
 pub(crate) struct Part<T> {
     pub(crate) blocks: Range<usize>,
     pub(crate) extremes: Extremes<T>,
-    /// Room for the values at a long sparse row's successors.
+    /// Room for the values at a long row's successors.
     pub(crate) gathered: Vec<T>,
     pub(crate) pool: Vec<T>,
 }
@@ -77,14 +77,8 @@ impl PassKind for Sweeping {
 impl<K: Kernel> Recipe<Sweeping> for SweepWith<K> {
     #[inline(always)]
     fn run<T: Scalar, L: Lanes<T, W>, const W: usize>(l: L, job: &mut Job<'_, T>) {
-        let (model, kernel) = (job.shared.context.model, K::default());
-        job.short_rows(l, kernel);
-        if !model.layout.longs.is_empty() {
-            l.apart(
-                #[inline(always)]
-                || job.long_rows(l, kernel),
-            );
-        }
+        let model = job.shared.context.model;
+        job.back_up(l, K::default());
         let first = job.part.blocks.start * BLOCK;
         let (old, count) =
             (&job.shared.bias[first..], job.best.len().min(model.state_count() - first));
@@ -97,184 +91,180 @@ impl<K: Kernel> Recipe<Sweeping> for SweepWith<K> {
 }
 
 impl<T: Scalar> Job<'_, T> {
-    /// Starts each state's best value at a lower bound, and raises it to those of its short rows.
+    /// Starts each state's best value at a lower bound, and raises it to those of its actions.
     #[inline(always)]
-    fn short_rows<L: Lanes<T, W>, const W: usize>(&mut self, l: L, kernel: impl Kernel) {
-        let Shared { drift, direction, .. } = *self.shared;
+    fn back_up<K: Kernel, L: Lanes<T, W>, const W: usize>(&mut self, l: L, kernel: K) {
+        let Shared { drift, direction, built, .. } = *self.shared;
         let constants = l.constants(self.shared.context.constants);
         let context = &Context { constants: constants.borrow(), ..self.shared.context };
         let (model, layout, known) = (context.model, &context.model.layout, drift.known);
         let mut spare = Spare::new(model.zero(), &mut self.part.pool);
-        registers!(spare, W: rise, fall, shift, leader, expected, value, copy);
+        registers!(spare, W: rise, fall, shift, leader, expected, value);
         l.splat(rise, &drift.rise);
         l.splat(fall, &drift.fall);
-        l.splat(shift, &model.summary.greatest_reward);
+        l.splat(shift, &model.summary().greatest_reward);
 
         let blocks = &layout.blocks[self.part.blocks.start..=self.part.blocks.end];
-        let (first_slot, bounds) = (blocks[0].slot as usize, &mut *self.bounds);
-        let (rewards, radii) = (
-            &layout.reward[first_slot..][..bounds.len().min(layout.reward.len() - first_slot)],
-            &layout.radius[first_slot..],
-        );
-        let (bounds, radii) = (&mut bounds[..rewards.len()], &radii[..rewards.len()]);
-        let far = known && layout.short.len() > CACHED;
+        let (first_slot, bounds) = (blocks[0].first as usize * BLOCK, &mut *self.bounds);
         let (all_panels, entries) = (&layout.panels[..], &layout.short);
+        let (rewards, radii) = (&layout.reward[..], &layout.radius[..layout.reward.len()]);
         let (next, probability) = (&entries.next[..], &entries.probability[..entries.next.len()]);
+        let far = known && entries.len() > CACHED;
+        let mut lone = LoneRows {
+            context: &self.shared.context,
+            gathered: &mut self.part.gathered,
+            built_rows: self.built_rows.as_mut().map(|built| &mut **built as _),
+        };
+
         let states = (self.part.blocks.start * BLOCK..).step_by(BLOCK);
         for ((block, best), first_state) in
             blocks.windows(2).zip(self.best.as_chunks_mut::<BLOCK>().0).zip(states)
         {
-            let panels = &all_panels[block[0].panel as usize..block[1].panel as usize];
             if far {
                 prefetch_block(l, layout, first_state / BLOCK + AHEAD);
             }
-            for lane in (0..BLOCK / W).map(|group| group * W) {
-                let (state, best) = (first_state + lane, window_mut(best, lane));
-                l.set(leader, fall);
-                if known && (W > 1 || state < model.state_count()) {
-                    l.add(leader, best);
-                }
-                let mut at = block[0].slot as usize - first_slot + lane;
-                for &Panel { start, width, live, consecutive } in panels {
-                    if W < BLOCK && (u32::from(live) >> lane) & ((1 << W) - 1) == 0 {
-                        break;
+            // First come the panels with a lane for each state, and then each that one state owns.
+            let (mut run, mut owner) =
+                (block[0].first as usize..block[0].first_owned as usize, None);
+            loop {
+                for lane in (0..BLOCK / W).map(|group| group * W) {
+                    if let Some(owner) = owner {
+                        l.splat(leader, &best[owner]);
+                    } else {
+                        l.set(leader, fall);
+                        if known && (W > 1 || first_state + lane < model.state_count()) {
+                            l.add(leader, window(best, lane));
+                        }
                     }
-                    let bound = window_mut(bounds, at);
-                    if !(known && cannot_win(l, bound, rise, leader)) {
-                        let (next, probability, radius) =
-                            (&next[start..], &probability[start..], window::<_, W>(radii, at));
-                        let (width, slot) = (width.into(), first_slot + at);
-                        let rows = ShortRows {
-                            entries,
-                            start,
-                            lane,
-                            next,
-                            probability,
-                            width,
-                            radius,
-                            consecutive,
-                        };
-                        if W > 1
-                            || !self.built_rows.as_ref().is_some_and(|built| built.covers(slot))
-                        {
+                    let in_lanes = |bits: u8| u64::from(bits) >> lane & ((1 << W) - 1);
+                    for (panel, index) in all_panels[run.clone()].iter().zip(run.clone()) {
+                        let (slot, mut open) = (index * BLOCK + lane, in_lanes(panel.live));
+                        if W < BLOCK && open == 0 {
+                            break;
+                        }
+                        let bound = window_mut(bounds, slot - first_slot);
+                        if known {
+                            l.add(bound, rise);
+                            open &= !l.bits(l.lt(bound, leader));
+                            if open == 0 {
+                                continue;
+                            }
+                        }
+                        let built = in_lanes(built.get(index).copied().unwrap_or(0));
+                        let alone = built | if K::READS_ROWS { in_lanes(panel.long) } else { 0 };
+                        if open & !alone != 0 {
+                            let Panel { start, consecutive, ref lengths, .. } = *panel;
+                            let (next, probability, width) =
+                                (&next[start..], &probability[start..], panel.width.into());
+                            let radius = window::<_, W>(radii, slot);
+                            let rows = ShortRows {
+                                entries,
+                                start,
+                                lane,
+                                next,
+                                probability,
+                                width,
+                                lengths,
+                                radius,
+                                consecutive,
+                            };
                             kernel.short(l, context, rows, expected, spare.lend());
                         }
-                        if let Some(built) = &mut self.built_rows {
-                            // The call takes a copy, so that `expected` can stay in a register.
-                            l.set(copy, expected);
-                            replace(&mut **built, state, slot, copy);
-                            l.set(expected, copy);
+                        if open & alone != 0 {
+                            lone.compute(
+                                l,
+                                kernel,
+                                slot,
+                                Chosen { lanes: open & alone, built },
+                                expected,
+                                spare.lend(),
+                            );
                         }
-                        l.set(value, window(rewards, at));
+                        l.set(value, window(rewards, slot));
                         l.sub(value, shift);
                         direction.add(l, value, expected);
+                        if known && alone != 0 {
+                            l.set_where(l.lt(bound, leader), value, bound);
+                        }
                         l.max(leader, value);
                         l.set(bound, value);
                     }
-                    at += BLOCK;
+                    match owner {
+                        Some(owner) => l.greatest(&mut best[owner], leader),
+                        None => l.set(window_mut(best, lane), leader),
+                    }
                 }
-                l.set(best, leader);
+                if run.end == block[1].first as usize {
+                    break;
+                }
+                (owner, run) = (Some(usize::from(all_panels[run.end].owner)), run.end..run.end + 1);
             }
         }
     }
+}
 
+/// What it takes to compute rows one at a time: those that are long, or must be built.
+struct LoneRows<'a, T: Scalar> {
+    context: &'a Context<'a, T>,
+    gathered: &'a mut [T],
+    built_rows: Option<&'a mut dyn BuiltRows<T>>,
+}
+
+/// Bits for the lanes that are to be computed, and for those whose rows are built.
+#[derive(Clone, Copy)]
+struct Chosen {
+    lanes: u64,
+    built: u64,
+}
+
+impl<T: Scalar> LoneRows<'_, T> {
+    /// Replaces some lanes of `expected`, whose first is in `slot`. It works out of line and on a
+    /// copy, so that the loop over panels keeps its registers.
     #[inline(always)]
-    fn long_rows<L: Lanes<T, W>, const W: usize>(&mut self, l: L, kernel: impl Kernel) {
-        let Shared { drift, direction, .. } = *self.shared;
-        let constants = l.constants(self.shared.context.constants);
-        let context = &Context { constants: constants.borrow(), ..self.shared.context };
-        let (model, layout) = (context.model, &context.model.layout);
-        let (rise, shift) = (
-            std::array::from_ref(&drift.rise),
-            std::array::from_ref(&model.summary.greatest_reward),
+    fn compute<K: Kernel, L: Lanes<T, W>, const W: usize>(
+        &mut self,
+        l: L,
+        kernel: K,
+        slot: usize,
+        Chosen { lanes, built }: Chosen,
+        expected: &mut [T; W],
+        mut spare: Spare<'_, T>,
+    ) {
+        registers!(spare, W: copy);
+        l.set(copy, expected);
+        let maxima = &mut *copy;
+        l.apart(
+            #[inline(always)]
+            move || {
+                let constants = l.constants(self.context.constants);
+                let context = &Context { constants: constants.borrow(), ..*self.context };
+                for lane in lanes_of(lanes) {
+                    let out = window_mut::<_, 1>(maxima, lane);
+                    match self.built_rows.as_mut().filter(|_| built >> lane & 1 == 1) {
+                        Some(rows) => out[0] = rows.maximum(slot + lane),
+                        None => kernel.long(
+                            l,
+                            context,
+                            LongRow::new(context.model, slot + lane),
+                            out,
+                            self.gathered,
+                            spare.lend(),
+                        ),
+                    }
+                }
+            },
         );
-        let mut spare = Spare::new(model.zero(), &mut self.part.pool);
-        registers!(spare, 1: expected);
-
-        let blocks = &layout.blocks[self.part.blocks.start..=self.part.blocks.end];
-        let states = (self.part.blocks.start * BLOCK..).step_by(BLOCK);
-        for ((block, best), first_state) in
-            blocks.windows(2).zip(self.best.as_chunks_mut::<BLOCK>().0).zip(states)
-        {
-            let longs = &layout.longs[block[0].long as usize..block[1].long as usize];
-            let first_slot = block[1].slot as usize - longs.len();
-            let bounds = &mut self.bounds[first_slot - blocks[0].slot as usize..];
-            for (index, (&long, bound)) in longs.iter().zip(bounds).enumerate() {
-                let (bound, leader) =
-                    (std::array::from_mut(bound), window_mut(best, long.lane.into()));
-                if drift.known && cannot_win(Single, bound, rise, leader) {
-                    continue;
-                }
-                let (entries, slot) = (layout.store(long.kind), first_slot + index);
-                if let Some(built) = self.built_rows.as_mut().filter(|built| built.covers(slot)) {
-                    built.replace(first_state + usize::from(long.lane), slot, expected);
-                } else if let Kind::Packed { column } = long.kind {
-                    let row = ShortRows {
-                        entries,
-                        start: long.start,
-                        lane: column.into(),
-                        next: &entries.next[long.start..],
-                        probability: &entries.probability[long.start..],
-                        width: long.len as usize,
-                        radius: &layout.radius[slot..],
-                        consecutive: false,
-                    };
-                    packed_row(kernel, context, row, expected, spare.lend());
-                } else {
-                    let row = LongRow { entries, long, slot };
-                    kernel.long(l, context, row, expected, &mut self.part.gathered, spare.lend());
-                }
-                Single.set(bound, window(&layout.reward, slot));
-                Single.sub(bound, shift);
-                direction.add(Single, bound, expected);
-                Single.max(leader, bound);
-            }
-        }
+        l.set(expected, copy);
     }
 }
 
 /// Asks for a block's two panels with the best rewards, which are nearly always read.
 #[inline(always)]
 fn prefetch_block<T, const W: usize>(l: impl Lanes<T, W>, layout: &Layout<T>, block: usize) {
-    let Some([Block { panel: first, .. }, Block { panel: end, .. }]) =
-        layout.blocks.get(block..block + 2)
-    else {
-        return;
-    };
-    for panel in layout.panels[*first as usize..*end as usize].iter().take(2) {
+    let Some(&Block { first, first_owned }) = layout.blocks.get(block) else { return };
+    for panel in layout.panels[first as usize..first_owned as usize].iter().take(2) {
         let entries = panel.start..panel.start + BLOCK * usize::from(panel.width);
         l.prefetch(&layout.short.next[entries.clone()]);
         l.prefetch(&layout.short.probability[entries]);
     }
-}
-
-/// Marked cold, so that the loop keeps its registers for the kernel.
-#[cold]
-#[inline(never)]
-fn replace<T>(built: &mut dyn BuiltRows<T>, state: usize, slot: usize, maxima: &mut [T]) {
-    built.replace(state, slot, maxima);
-}
-
-/// Out of line, so that these rare rows do not crowd the loop over long ones.
-#[inline(never)]
-fn packed_row<T: Scalar>(
-    kernel: impl Kernel,
-    context: &Context<'_, T>,
-    row: ShortRows<'_, T>,
-    out: &mut [T; 1],
-    spare: Spare<'_, T>,
-) {
-    kernel.short(Single, context, row, out, spare);
-}
-
-/// Raises the actions' bounds, and says whether all stay below their states' leaders.
-#[inline(always)]
-fn cannot_win<T: Scalar, L: Lanes<T, W>, const W: usize>(
-    l: L,
-    bound: &mut [T; W],
-    rise: &[T; W],
-    leader: &[T; W],
-) -> bool {
-    l.add(bound, rise);
-    l.all(l.lt(bound, leader))
 }

@@ -2,6 +2,7 @@
 
 use std::cmp::Ordering;
 
+use crate::model::ModelView;
 use crate::scalar::{Arithmetic, Scalar};
 
 /// What a kernel needs to know of the order of the states.
@@ -12,6 +13,17 @@ pub(crate) struct Sorting {
     pub(crate) sorted: usize,
     /// With the top first, how many ranks get a row in the tables.
     pub(crate) tabulated: usize,
+}
+
+impl Sorting {
+    /// What a kernel needs in order to find the best state that a row with transition rewards does
+    /// not list. It needs nothing if there are none.
+    pub(crate) fn for_rewards<T: Scalar>(model: &ModelView<'_, T>) -> Self {
+        let summary = model.summary();
+        let sorted =
+            if summary.has_rewards { model.state_count().min(summary.widest() + 1) } else { 0 };
+        Self { top_first: true, sorted, tabulated: 0 }
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -81,6 +93,14 @@ impl<T: Scalar> Ranks<T> {
             sort(&mut self.states, self.sorting.sorted, |a, b| a < b);
             self.below_top = tied_from(&self.states, self.states.len() - 1);
         }
+    }
+
+    /// The states from the top down, as far as they are in order.
+    #[inline]
+    pub(crate) fn descending(&self) -> impl Iterator<Item = &Ranked<T>> {
+        let last = self.states.len().saturating_sub(1);
+        (0..self.sorting.sorted)
+            .map(move |rank| &self.states[if self.sorting.top_first { rank } else { last - rank }])
     }
 
     fn tabulate(&mut self) {

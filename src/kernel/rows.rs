@@ -1,20 +1,33 @@
 //! What the sweep asks of a confidence set: the greatest expected value of some rows.
 
+use super::direction::Direction;
 use super::lanes::{Constants, Lanes, window};
 use super::ranks::Ranks;
 use super::spare::Spare;
+use super::sums::Columns;
 use crate::model::layout::{BLOCK, Kind, Long};
-use crate::model::{Entries, Model};
+use crate::model::{Entries, ModelView};
 use crate::scalar::Scalar;
+
+/// The states that a set can give mass to.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) enum Reach {
+    #[default]
+    Anywhere,
+    Support,
+}
 
 /// What every row of one sweep shares.
 #[derive(Clone)]
 pub(crate) struct Context<'a, T: Scalar> {
-    pub(crate) model: &'a Model<T>,
+    pub(crate) model: &'a ModelView<'a, T>,
     /// The values to maximise over. The greatest is 0, and so is the padding.
     pub(crate) values: &'a [T],
     pub(crate) ranks: &'a Ranks<T>,
     pub(crate) constants: &'a Constants<T>,
+    pub(crate) reach: Reach,
+    /// If the kernel is to add transition rewards to the values, how those have been oriented.
+    pub(crate) rewards: Option<Direction>,
 }
 
 /// `W` neighbouring rows of a panel.
@@ -28,6 +41,8 @@ pub(crate) struct ShortRows<'a, T> {
     pub(crate) next: &'a [u32],
     pub(crate) probability: &'a [T],
     pub(crate) width: usize,
+    /// How many of those are each lane's own.
+    pub(crate) lengths: &'a [u8; BLOCK],
     pub(crate) radius: &'a [T],
     pub(crate) consecutive: bool,
 }
@@ -66,21 +81,41 @@ pub(crate) struct LongRow<'a, T> {
     pub(crate) entries: &'a Entries<T>,
     pub(crate) long: Long,
     pub(crate) slot: usize,
+    /// Its `len` probabilities, and then whatever follows them.
+    pub(crate) probabilities: &'a [T],
+    pub(crate) len: usize,
 }
 
-impl<T: Scalar> LongRow<'_, T> {
+impl<'a, T: Scalar> LongRow<'a, T> {
+    #[inline(always)]
+    pub(crate) fn new(model: &'a ModelView<'a, T>, slot: usize) -> Self {
+        let long = model.layout.longs[slot];
+        let (entries, probabilities) =
+            (model.layout.store(long.kind), model.probabilities_from(long));
+        Self { entries, long, slot, probabilities, len: long.len(model.state_count()) }
+    }
+
     #[inline(always)]
     pub(crate) fn is_dense(&self) -> bool {
-        self.long.kind == Kind::Dense
+        self.long.kind != Kind::Sparse
     }
 
-    /// The part of a column that holds this row, with the padding that `W` lanes need.
+    /// The part of a stored column that holds this row, with the padding that `W` lanes need.
     #[inline(always)]
     pub(crate) fn column<'c, X, const W: usize>(&self, column: &'c [X]) -> &'c [X] {
-        &column[self.long.start..][..(self.long.len as usize).next_multiple_of(W)]
+        &column[self.long.start..][..self.len.next_multiple_of(W)]
     }
 
-    /// Reads the value at each successor of a sparse row.
+    /// The probabilities beside a padded vector with a number for each.
+    #[inline(always)]
+    pub(crate) fn beside<'b>(&self, values: &'b [T]) -> Columns<'b, T>
+    where
+        'a: 'b,
+    {
+        Columns { probabilities: self.probabilities, values, len: self.len }
+    }
+
+    /// Reads the value at each successor.
     #[inline(always)]
     pub(crate) fn gather<'b, L: Lanes<T, W>, const W: usize>(
         &self,
@@ -88,8 +123,12 @@ impl<T: Scalar> LongRow<'_, T> {
         values: &[T],
         buffer: &'b mut [T],
     ) -> &'b mut [T] {
+        let gathered = &mut buffer[..self.len.next_multiple_of(W)];
+        if self.is_dense() {
+            gathered.clone_from_slice(&values[..gathered.len()]);
+            return gathered;
+        }
         let next = self.column::<_, W>(&self.entries.next);
-        let gathered = &mut buffer[..next.len()];
         for (to, next) in gathered.as_chunks_mut().0.iter_mut().zip(next.as_chunks().0) {
             l.gather(to, values, next);
         }
@@ -99,6 +138,8 @@ impl<T: Scalar> LongRow<'_, T> {
 
 /// Sets `out` to the greatest expected value of each row over its set.
 pub(crate) trait Kernel: Copy + Default + 'static {
+    /// If not, `short` serves the lanes of long rows too.
+    const READS_ROWS: bool = true;
     fn short<T: Scalar, L: Lanes<T, W>, const W: usize>(
         self,
         l: L,
@@ -124,6 +165,7 @@ pub(crate) trait Kernel: Copy + Default + 'static {
 pub(crate) struct Flat;
 
 impl Kernel for Flat {
+    const READS_ROWS: bool = false;
     #[inline(always)]
     fn short<T: Scalar, L: Lanes<T, W>, const W: usize>(
         self,

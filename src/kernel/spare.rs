@@ -5,7 +5,10 @@ use std::ops::{Deref, DerefMut};
 use crate::scalar::Scalar;
 
 /// The most temporaries that a sweep holds at once.
-const SPARE: usize = 96;
+const SPARE: usize = 128;
+
+/// Those that one entry's terms take.
+const FEW: usize = 12;
 
 /// A source of temporaries. Plain numbers get theirs on the stack, so that they end up in machine
 /// registers; numbers that own memory borrow theirs, so that a sweep allocates nothing.
@@ -32,6 +35,14 @@ impl<'a, T: Scalar> Spare<'a, T> {
     #[inline(always)]
     pub(crate) fn lend(&mut self) -> Spare<'_, T> {
         Spare { zero: self.zero, pool: self.pool }
+    }
+
+    /// A few temporaries for a closure, so that its caller can have the rest.
+    #[inline(always)]
+    pub(crate) fn split(&mut self) -> Self {
+        let pool;
+        (pool, self.pool) = std::mem::take(&mut self.pool).split_at_mut(Self::POOL.min(FEW));
+        Self { zero: self.zero, pool }
     }
 
     /// `N` temporaries of unspecified value.

@@ -8,6 +8,9 @@ use crate::scalar::Scalar;
 /// Partial sums in a long sum: entry j goes to number j mod 16, and they are then added in a tree.
 const STRANDS: usize = 16;
 
+/// The most sums that one pass takes.
+const MOST_SUMS: usize = 3;
+
 /// States in one stride of a [`walk`].
 pub(crate) const STRIDE: usize = 8;
 
@@ -24,10 +27,58 @@ pub(crate) fn walk_depth(states: usize) -> f64 {
     (states / LEG + states.min(LEG) / STRIDE + 2 * STRIDE) as f64
 }
 
-/// A long row's probabilities beside its successors' values, padded to a whole number of lanes.
+/// A long row's probabilities beside its successors' values. Only the first `len` probabilities are
+/// the row's, and the values are padded to a whole number of lanes.
 pub(crate) struct Columns<'a, T> {
     pub(crate) probabilities: &'a [T],
     pub(crate) values: &'a [T],
+    pub(crate) len: usize,
+}
+
+impl<T: Scalar> Columns<'_, T> {
+    /// Reads the probabilities from a position near the end, and zeros beyond that.
+    #[inline(always)]
+    fn last_lanes<L: Lanes<T, W>, const W: usize>(
+        self,
+        l: L,
+        at: usize,
+        zero: &[T; W],
+        to: &mut [T; W],
+    ) {
+        let count = W.min(self.len - at);
+        l.set(to, zero);
+        match self.probabilities[at..].first_chunk() {
+            Some(lanes) => l.set_where(l.first(count), to, lanes),
+            None => *to = padded(&self.probabilities[at..self.len], zero),
+        }
+    }
+}
+
+/// Only the last row of a caller's array has nothing after it.
+#[cold]
+#[inline(never)]
+fn padded<T: Clone, const W: usize>(items: &[T], zero: &[T; W]) -> [T; W] {
+    std::array::from_fn(|lane| items.get(lane).unwrap_or(&zero[0]).clone())
+}
+
+/// Visits both columns, `W` entries at a time.
+#[inline(always)]
+pub(crate) fn each_lanes<T: Scalar, L: Lanes<T, W>, const W: usize>(
+    l: L,
+    columns: Columns<'_, T>,
+    zero: &[T; W],
+    mut spare: Spare<'_, T>,
+    mut visit: impl FnMut(&[T; W], &[T; W]),
+) {
+    registers!(spare, W: last);
+    let (whole, rest) = columns.probabilities[..columns.len].as_chunks();
+    for (p, value) in whole.iter().zip(columns.values.as_chunks().0) {
+        visit(p, value);
+    }
+    if !rest.is_empty() {
+        columns.last_lanes(l, whole.len() * W, zero, last);
+        visit(last, window(columns.values, whole.len() * W));
+    }
 }
 
 impl<T> Clone for Columns<'_, T> {
@@ -43,33 +94,30 @@ impl<T> Copy for Columns<'_, T> {}
 #[inline(always)]
 pub(crate) fn strand_sums<T: Scalar, L: Lanes<T, W>, const W: usize, const N: usize>(
     l: L,
-    Columns { probabilities: a, values: b }: Columns<'_, T>,
+    columns: Columns<'_, T>,
     zero: &[T; W],
     totals: [&mut [T; 1]; N],
     mut spare: Spare<'_, T>,
     mut add: impl FnMut(&mut [[T; W]; N], &[T; W], &[T; W], usize),
 ) {
-    const { assert!(N <= 2) };
-    let mut sums = spare.take::<W, { 2 * STRANDS }>();
+    const { assert!(N <= MOST_SUMS) };
+    let mut sums = spare.take::<W, { MOST_SUMS * STRANDS }>();
+    registers!(spare, W: last);
     let sums = &mut sums.as_chunks_mut::<N>().0[..STRANDS / W];
     for sum in sums.as_flattened_mut() {
         l.set(sum, zero);
     }
-    let ((whole_a, tail_a), (whole_b, tail_b)) =
-        (a.as_chunks::<STRANDS>(), b.as_chunks::<STRANDS>());
-    for (index, (a, b)) in whole_a.iter().zip(whole_b).enumerate() {
+    let whole = columns.probabilities[..columns.len].as_chunks::<STRANDS>().0;
+    for (index, (a, b)) in whole.iter().zip(columns.values.as_chunks::<STRANDS>().0).enumerate() {
         for (strand, sums) in sums.iter_mut().enumerate() {
             add(sums, window(a, strand * W), window(b, strand * W), index * STRANDS + strand * W);
         }
     }
     for (strand, sums) in sums.iter_mut().enumerate() {
-        if strand * W < tail_a.len() {
-            add(
-                sums,
-                window(tail_a, strand * W),
-                window(tail_b, strand * W),
-                whole_a.len() * STRANDS + strand * W,
-            );
+        let at = whole.len() * STRANDS + strand * W;
+        if at < columns.len {
+            columns.last_lanes(l, at, zero, last);
+            add(sums, last, window(columns.values, at), at);
         }
     }
 

@@ -4,9 +4,8 @@ use std::ops::Range;
 
 use crate::error::{Error, Result, check_count, check_index};
 use crate::limits;
-use crate::model::Model;
+use crate::model::ModelView;
 use crate::scalar::Scalar;
-use crate::solve::unknown_action;
 
 /// Each state's action numbers, in ascending order.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -15,6 +14,8 @@ pub(super) struct Actions {
     numbers: Vec<u32>,
     /// The number of actions, if every state has just `0..count`; otherwise 0.
     uniform: usize,
+    /// The most actions that a state has.
+    most: usize,
 }
 
 impl Actions {
@@ -26,14 +27,21 @@ impl Actions {
             first,
             numbers: (0..states).flat_map(|_| 0..actions as u32).collect(),
             uniform: actions,
+            most: actions,
         })
     }
 
-    pub(super) fn of<T: Scalar>(model: &Model<T>) -> Self {
+    pub(super) fn of<T: Scalar>(model: &ModelView<'_, T>) -> Self {
         let numbers = model.layout.choices.iter().map(|choice| choice.action).collect();
-        let mut actions = Self { first: model.layout.first_choice.clone(), numbers, uniform: 0 };
+        Self::listed(model.layout.first_choice.clone(), numbers)
+    }
+
+    /// From every state's action numbers, and where each state's begin.
+    pub(super) fn listed(first: Vec<u32>, numbers: Vec<u32>) -> Self {
+        let mut actions = Self { first, numbers, uniform: 0, most: 0 };
         for state in 0..actions.states() {
             let pairs = actions.pairs(state);
+            actions.most = actions.most.max(pairs.len());
             actions.numbers[pairs].sort_unstable();
         }
         let count = actions.pairs(0).len();
@@ -54,9 +62,8 @@ impl Actions {
         self.numbers.len()
     }
 
-    /// The most actions that a state has.
     pub(super) fn most(&self) -> usize {
-        (0..self.states()).map(|state| self.pairs(state).len()).max().unwrap_or(0)
+        self.most
     }
 
     fn pairs(&self, state: usize) -> Range<usize> {
@@ -88,6 +95,6 @@ impl Actions {
     #[cold]
     fn unknown(&self, state: usize, action: usize) -> Error {
         check_index("the state", state, self.states())
-            .map_or_else(|fault| fault.at(state, action), |()| unknown_action(state, action))
+            .map_or_else(|fault| fault.at(state, action), |()| Error::unknown_action(state, action))
     }
 }

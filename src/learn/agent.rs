@@ -2,9 +2,10 @@
 
 use super::confidence::Confidence;
 use super::counts::Counts;
+use super::estimator::Estimator;
 use super::rules::{RadiusRule, Rule};
 use crate::error::{Error, Outcome, Result, check_format, check_index};
-use crate::model::{Estimate, Model, ModelBuilder};
+use crate::model::{Estimate, Model};
 use crate::scalar::Scalar;
 use crate::sets::AnySet;
 use crate::solve::{Settings, Solution, Solver};
@@ -16,23 +17,35 @@ use crate::solve::{Settings, Solution, Solver};
 /// pair about to be played has been played in it as often as before it, and at least once.
 #[derive(Clone, Debug)]
 pub struct Agent<T: Scalar, R = Rule> {
-    counts: Counts,
-    confidence: Confidence<R>,
-    precision: T::Precision,
-    plan: Vec<Step>,
-    episodes: u64,
-    /// The latest model, with the time and the settings that it was solved at.
-    latest: Option<(Model<T>, u64, Settings)>,
-    builder: Option<ModelBuilder<T>>,
+    pub(super) counts: Counts,
+    pub(super) confidence: Confidence<R>,
+    pub(super) precision: T::Precision,
+    pub(super) episodes: u64,
+    pub(super) latest: Option<Plan<T>>,
+    /// Each state's action in this episode; empty if the next call must plan.
+    policy: Vec<usize>,
+    /// By pair, the visits that the latest model was made from.
+    pub(super) planned_visits: Vec<u64>,
+    /// The pairs that it was made from any visits of, and those that have had more since.
+    pub(super) visited: Vec<Visited>,
+    pub(super) changed: Vec<Visited>,
     solver: Solver<T>,
 }
 
-/// What to do in one state, until its pair has this many visits.
-#[derive(Clone, Copy, Debug, Default)]
-struct Step {
-    action: u32,
-    pair: u32,
-    until: u64,
+/// A model, with the time and the settings that it was solved at.
+#[derive(Clone, Debug)]
+pub(super) struct Plan<T: Scalar> {
+    pub(super) model: Model<T>,
+    pub(super) start: u64,
+    settings: Settings,
+}
+
+/// A pair and its number.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Visited {
+    pub(super) pair: u32,
+    pub(super) state: u32,
+    pub(super) action: u32,
 }
 
 /// The planning problem of an episode, and its answer.
@@ -72,17 +85,17 @@ impl<T: Scalar, R: RadiusRule> Agent<T, R> {
     ) -> Result<Self> {
         check_format(T::format(precision))?;
         AnySet::new(&confidence.set()).check_scalar(&T::from_f64(0.0, precision))?;
-        let (plan, solver) =
-            (vec![Step::default(); counts.actions.states()], Solver::new(&Settings::new(1.0)));
         Ok(Self {
+            planned_visits: vec![0; counts.actions.len()],
             counts,
             confidence,
             precision,
-            plan,
             episodes: 0,
             latest: None,
-            builder: None,
-            solver,
+            policy: Vec::new(),
+            visited: Vec::new(),
+            changed: Vec::new(),
+            solver: Solver::new(&Settings::new(1.0)),
         })
     }
 
@@ -93,13 +106,14 @@ impl<T: Scalar, R: RadiusRule> Agent<T, R> {
     /// [`episode`](Self::episode) has the model and the last iterate, and the next call plans again.
     #[inline]
     pub fn act(&mut self, state: usize) -> Result<usize> {
-        check_index("the state", state, self.plan.len())?;
-        let step = self.plan[state];
-        if self.counts.tallies[step.pair as usize].visits < step.until {
-            return Ok(step.action as usize);
+        if let Some(&action) = self.policy.get(state) {
+            let pair = self.counts.actions.pair(state, action)?;
+            let before = self.planned_visits[pair];
+            if self.counts.tallies[pair].visits - before < before.max(1) {
+                return Ok(action);
+            }
         }
-        self.begin_episode()?;
-        Ok(self.plan[state].action as usize)
+        self.begin_episode(state)
     }
 
     /// Records what came of an action.
@@ -108,48 +122,105 @@ impl<T: Scalar, R: RadiusRule> Agent<T, R> {
     /// As for [`Counts::record`].
     #[inline]
     pub fn observe(&mut self, state: usize, action: usize, reward: f64, next: usize) -> Result<()> {
-        self.counts.record(state, action, reward, next)
+        let pair = self.counts.record_pair(state, action, reward, next)?;
+        if self.counts.tallies[pair].visits == self.planned_visits[pair] + 1 {
+            self.changed.push(Visited {
+                pair: pair as u32,
+                state: state as u32,
+                action: action as u32,
+            });
+        }
+        Ok(())
     }
 
+    /// Plans, and gives the action for a state.
     #[cold]
-    fn begin_episode(&mut self) -> Result<()> {
-        self.plan.fill(Step::default());
-        let mut builder =
-            self.builder.take().map_or_else(|| ModelBuilder::streaming(self.plan.len()), Ok)?;
-        if let Some((model, ..)) = self.latest.take() {
-            builder.recycle(model);
-        }
-        let model =
-            self.confidence.fill(&mut builder, &self.counts, self.precision, Estimate::Upper)?;
-        self.builder = Some(builder);
+    fn begin_episode(&mut self, state: usize) -> Result<usize> {
+        check_index("the state", state, self.counts.actions.states())?;
+        self.policy.clear();
+        let model = match self.latest.take() {
+            Some(Plan { model, .. }) => self.brought_up_to_date(model)?,
+            None => self.first_model()?,
+        };
+        self.plan(model, self.counts.steps() + 1)?;
+        self.episodes += 1;
+        Ok(self.policy[state])
+    }
 
-        let (time, range) =
-            (self.counts.steps() + 1, self.counts.greatest_reward - self.counts.least_reward);
-        let settings = Settings::new(range / (time as f64).sqrt()).set(self.confidence.set());
+    fn first_model(&mut self) -> Result<Model<T>> {
+        self.planned_visits = self.counts.tallies.iter().map(|tally| tally.visits).collect();
+        self.sort_pairs();
+        self.confidence.model_at(&self.counts, self.precision)
+    }
+
+    /// Lists the pairs that are visited and changed.
+    pub(super) fn sort_pairs(&mut self) {
+        let pairs = self.counts.actions.iter().zip(0..).map(|((state, action), pair)| Visited {
+            pair,
+            state: state as u32,
+            action: action as u32,
+        });
+        let (planned, tallies) = (&self.planned_visits, &self.counts.tallies);
+        let played: Vec<Visited> =
+            pairs.filter(|it| tallies[it.pair as usize].visits > 0).collect();
+        self.visited = played.iter().copied().filter(|it| planned[it.pair as usize] > 0).collect();
+        self.changed = played
+            .into_iter()
+            .filter(|it| tallies[it.pair as usize].visits > planned[it.pair as usize])
+            .collect();
+    }
+
+    /// Edits the last episode's model into the one that the counts now stand for.
+    fn brought_up_to_date(&mut self, mut model: Model<T>) -> Result<Model<T>> {
+        let mut estimator =
+            Estimator::new(&self.confidence, &self.counts, self.precision, Estimate::Upper);
+        if self.confidence.rule.depends_on_time() {
+            for &visited in &self.visited {
+                let [pair, state, action] =
+                    [visited.pair, visited.state, visited.action].map(|n| n as usize);
+                if model.has_bounds() {
+                    // The bounds of its entries have changed too.
+                    estimator.edit(&mut model, pair, state, action)?;
+                } else {
+                    let head = estimator.head(pair).map_err(|fault| fault.at(state, action))?;
+                    model.set_reward(state, action, head.reward)?;
+                    model.set_radius(state, action, head.radius)?;
+                }
+            }
+        }
+        for changed in self.changed.drain(..) {
+            let [pair, state, action] =
+                [changed.pair, changed.state, changed.action].map(|n| n as usize);
+            estimator.edit(&mut model, pair, state, action)?;
+            if std::mem::replace(&mut self.planned_visits[pair], self.counts.tallies[pair].visits)
+                == 0
+            {
+                self.visited.push(changed);
+            }
+        }
+        Ok(model)
+    }
+
+    /// Solves the model of an episode that starts at this time, and takes its policy if that converges.
+    pub(super) fn plan(&mut self, model: Model<T>, start: u64) -> Result<()> {
+        let range = self.counts.greatest_reward - self.counts.least_reward;
+        let settings = Settings::new(range / (start as f64).sqrt()).set(self.confidence.set());
         self.solver.configure(&settings);
         let mut run = self.solver.start(&model)?;
         run.complete()?;
         let solution = run.stop();
-        self.latest = Some((model, time, settings));
-        if solution.outcome() != Outcome::Converged {
-            // An agent has no settings, so the solver's remedies are not open to its caller.
-            let (outcome, iterations) = (solution.outcome(), solution.iterations);
-            let explanation = match outcome {
-                Outcome::PrecisionLimit | Outcome::Overflow => {
-                    format!("{outcome}; plan in a wider scalar")
-                }
-                _ => format!("{outcome}; widen the confidence sets with a larger scale"),
-            };
-            return Err(Error::Unconverged { outcome, iterations, explanation });
-        }
-        for (state, (step, &action)) in self.plan.iter_mut().zip(&solution.policy).enumerate() {
-            let pair = self.counts.actions.pair(state, action)?;
-            let visits = self.counts.tallies[pair].visits;
-            *step =
-                Step { action: action as u32, pair: pair as u32, until: visits + visits.max(1) };
-        }
-        self.episodes += 1;
-        Ok(())
+        self.latest = Some(Plan { model, start, settings });
+        let (outcome, iterations) = (solution.outcome(), solution.iterations);
+        // An agent has no settings, so the solver's remedies are not open to its caller.
+        let remedy = match outcome {
+            Outcome::Converged => {
+                self.policy.clone_from(&solution.policy);
+                return Ok(());
+            }
+            Outcome::PrecisionLimit | Outcome::Overflow => "plan in a wider scalar",
+            _ => "widen the confidence sets with a larger scale",
+        };
+        Err(Error::Unconverged { outcome, iterations, explanation: format!("{outcome}; {remedy}") })
     }
 
     /// The episodes begun so far.
@@ -161,7 +232,7 @@ impl<T: Scalar, R: RadiusRule> Agent<T, R> {
     /// The latest planning problem, to save or to study.
     #[must_use]
     pub fn episode(&self) -> Option<Episode<'_, T>> {
-        let (model, start, settings) = self.latest.as_ref()?;
+        let Plan { model, start, settings } = self.latest.as_ref()?;
         Some(Episode { start: *start, model, settings, solution: self.solver.latest()? })
     }
 

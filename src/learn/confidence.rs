@@ -1,18 +1,19 @@
 //! From counts to an optimistic model.
 
-use super::counts::{Counts, Tally};
-use super::rules::{Evidence, RadiusRule, Rule};
+use super::counts::Counts;
+use super::estimator::{Estimator, Transitions};
+use super::rules::{RadiusRule, Rule};
 use crate::error::{Fault, Result, check_format};
-use crate::limits;
+
 use crate::model::Set;
 use crate::model::{Estimate, Meaning, Model, ModelBuilder};
-use crate::scalar::{Arithmetic, Format, Magnitude, Scalar};
+use crate::scalar::Scalar;
 
 /// A rule with its failure probability and a scale factor: what turns [`Counts`] into a [`Model`].
 ///
 /// A visited pair gets its empirical row, and its mean reward plus the bonus, capped at the top of
 /// the range. An unvisited pair gets the top reward and the whole simplex, stored as a self-loop
-/// with the [largest radius](limits::RADIUS). Rewards and sets are rounded outwards.
+/// with the [largest radius](crate::limits::RADIUS). Rewards and sets are rounded outwards.
 ///
 /// ```
 /// use evi::learn::{Confidence, Counts, Rule};
@@ -27,9 +28,9 @@ use crate::scalar::{Arithmetic, Format, Magnitude, Scalar};
 /// ```
 #[derive(Clone, Debug)]
 pub struct Confidence<R = Rule> {
-    rule: R,
-    delta: f64,
-    scale: f64,
+    pub(super) rule: R,
+    pub(super) delta: f64,
+    pub(super) scale: f64,
 }
 
 impl<R: RadiusRule> Confidence<R> {
@@ -81,12 +82,7 @@ impl<R: RadiusRule> Confidence<R> {
         counts: &Counts,
         precision: T::Precision,
     ) -> Result<Model<T>> {
-        self.fill(
-            &mut ModelBuilder::streaming(counts.actions.states())?,
-            counts,
-            precision,
-            Estimate::Upper,
-        )
+        self.estimate(counts, precision, Estimate::Upper)
     }
 
     /// The model for the worst case: the same sets, with each mean reward less the bonus, and the
@@ -122,128 +118,34 @@ impl<R: RadiusRule> Confidence<R> {
         counts: &Counts,
         precision: T::Precision,
     ) -> Result<Model<T>> {
-        self.fill(
-            &mut ModelBuilder::streaming(counts.actions.states())?,
-            counts,
-            precision,
-            Estimate::Lower,
-        )
+        self.estimate(counts, precision, Estimate::Lower)
     }
 
-    /// Makes a model in a builder's memory.
-    pub(super) fn fill<T: Scalar>(
+    fn estimate<T: Scalar>(
         &self,
-        builder: &mut ModelBuilder<T>,
         counts: &Counts,
         precision: T::Precision,
         estimate: Estimate,
     ) -> Result<Model<T>> {
         check_format(T::format(precision))?;
-        let (states, actions, time) =
-            (counts.actions.states(), counts.actions.most(), counts.steps() + 1);
-        let [zero, one, whole_simplex] =
-            [0.0, 1.0, limits::RADIUS].map(|x| T::from_f64(x, precision));
-        // A lower estimate is minus an upper one of the negated rewards.
-        let (sign, edge) = match estimate {
-            Estimate::Upper => (1.0, counts.greatest_reward),
-            Estimate::Lower => (-1.0, counts.least_reward),
-        };
-        let (boxed, top_reward) = (self.set() == Set::Box, round_up(sign * edge, &zero, false));
-        let signed = |reward: &T| reward.times(&zero.constant(sign));
-        let mut row = Vec::new();
-        for ((state, action), tally) in counts.actions.iter().zip(&counts.tallies) {
-            let &Tally { visits, rewards, squares, .. } = tally;
-            if visits == 0 {
-                let (reward, radius) = (signed(&top_reward), whole_simplex.clone());
-                match boxed {
-                    true => builder.box_pair(
-                        state,
-                        action,
-                        reward,
-                        radius,
-                        [(state, [one.clone(), zero.clone(), one.clone()])],
-                    )?,
-                    false => builder.pair(state, action, reward, radius, [(state, one.clone())])?,
-                };
-                continue;
-            }
-            let (n, mean) = (visits as f64, rewards / visits as f64);
-            let reward_variance = (squares / n - mean * mean).max(0.0);
-            let evidence =
-                Evidence { states, actions, time, visits, reward_variance, delta: self.delta };
-            let width = |what: &str, width: f64| match width >= 0.0 {
-                true => Ok(width.min(limits::RADIUS / self.scale).min(f64::MAX) * self.scale),
-                false => Err(Fault::value(what, width, "at least 0").at(state, action)),
+        let (mut builder, mut estimator) = (
+            ModelBuilder::new(counts.actions.states())?,
+            Estimator::new(self, counts, precision, estimate),
+        );
+        for (pair, (state, action)) in counts.actions.iter().enumerate() {
+            let (head, row) = estimator.pair(pair, state, action)?;
+            match row {
+                Transitions::Plain(row) => {
+                    builder.pair(state, action, head.reward, head.radius, row)?
+                }
+                Transitions::Bounded(row) => {
+                    builder.box_pair(state, action, head.reward, head.radius, row)?
+                }
             };
-            let bonus = width("the rule's reward bonus", self.rule.reward_bonus(&evidence))?;
-            let reward = counts.least_reward
-                + (mean + sign * bonus).clamp(0.0, 1.0)
-                    * (counts.greatest_reward - counts.least_reward);
-            let reward = signed(round_up(sign * reward, &zero, true).lesser(&top_reward));
-            let radius =
-                round_up(width("the rule's radius", self.rule.radius(&evidence))?, &zero, true);
-            tally.list(&mut row);
-            if boxed {
-                let entry = |&(next, count): &(usize, u64)| {
-                    let (p, near) = (share(count, visits, &zero), count as f64 / n);
-                    let width =
-                        width("the rule's entry radius", self.rule.entry_radius(&evidence, near))?;
-                    let lower = zero
-                        .minus(&round_up((width - near).min(0.0), &zero, true))
-                        .lesser(&p)
-                        .clone();
-                    let upper = round_up((near + width).min(1.0), &zero, true)
-                        .greater(&p)
-                        .lesser(&one)
-                        .clone();
-                    Ok((next, [p, lower, upper]))
-                };
-                builder.box_pair(
-                    state,
-                    action,
-                    reward,
-                    radius,
-                    row.iter().map(entry).collect::<Result<Vec<_>>>()?,
-                )?;
-            } else {
-                builder.pair(
-                    state,
-                    action,
-                    reward,
-                    radius,
-                    row.iter().map(|&(next, count)| (next, share(count, visits, &zero))),
-                )?;
-            }
         }
-        let meaning = Meaning { set: self.set(), rewards: Some(estimate), ..Meaning::default() };
-        let mut model = builder.take_model()?;
-        model.meaning = meaning;
+        let mut model = builder.build()?;
+        model.view.meaning =
+            Meaning { set: self.set(), rewards: Some(estimate), ..Meaning::default() };
         Ok(model)
-    }
-}
-
-/// `count / total` in a scalar. Counts may be too large for a narrow one, so it divides in `f64`.
-fn share<T: Scalar>(count: u64, total: u64, zero: &T) -> T {
-    match T::format(zero.precision()).at_most(53) {
-        true => zero.constant(count as f64 / total as f64),
-        false => zero.constant(count as f64).over(&zero.constant(total as f64)),
-    }
-}
-
-/// The least number of a scalar that is at least `value`, or nearly. An exact scalar keeps only 24
-/// bits of a value that was `computed`: that covers its rounding, and keeps the iterates short.
-fn round_up<T: Scalar>(value: f64, zero: &T, computed: bool) -> T {
-    let format = T::format(zero.precision());
-    if format == Format::Exact && computed && value != 0.0 {
-        let (fraction, exponent) = libm::frexp(value);
-        return zero
-            .constant(libm::ldexp((libm::ldexp(fraction, 24) + 1e-6).ceil(), exponent - 24));
-    }
-    let nearest = zero.constant(value);
-    let step = || (Magnitude::new(value) * format.roundoff()).to_scalar::<T>(zero.precision());
-    if nearest.to_f64() < value {
-        step().map_or(nearest.clone(), |step| nearest.plus(&step))
-    } else {
-        nearest
     }
 }

@@ -7,7 +7,7 @@ use nalgebra::DMatrix;
 
 use super::actions::Actions;
 use crate::error::{Fault, Result, check_index, check_shape};
-use crate::model::Model;
+use crate::model::AsView;
 use crate::scalar::Scalar;
 
 /// The most visits that tables may bring a pair to, so that counts are exact in `f64`.
@@ -36,7 +36,7 @@ pub struct Counts {
     pub(super) greatest_reward: f64,
     /// One over the range of the rewards.
     scale: f64,
-    steps: u64,
+    pub(super) steps: u64,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -54,7 +54,7 @@ const VACANT: u32 = u32::MAX;
 
 impl Tally {
     #[inline]
-    fn add(&mut self, next: u32, count: u64) {
+    pub(super) fn add(&mut self, next: u32, count: u64) {
         self.visits += count;
         let found =
             (0..NEAR).fold(0_u32, |found, at| found | u32::from(self.near[at] == next) << at);
@@ -71,11 +71,16 @@ impl Tally {
         }
     }
 
+    /// Each successor with its count, in an order that adds up to the same tally.
+    pub(super) fn successors(&self) -> impl Iterator<Item = (u32, u64)> {
+        let near = self.near.iter().zip(&self.near_counts).filter(|entry| *entry.0 != VACANT);
+        near.chain(&self.far).map(|(&next, &count)| (next, count))
+    }
+
     /// Replaces `row` with each successor and its count, in state order.
     pub(super) fn list(&self, row: &mut Vec<(usize, u64)>) {
-        let near = self.near.iter().zip(&self.near_counts).filter(|entry| *entry.0 != VACANT);
         row.clear();
-        row.extend(self.far.iter().chain(near).map(|(&next, &count)| (next as usize, count)));
+        row.extend(self.successors().map(|(next, count)| (next as usize, count)));
         row.sort_unstable();
     }
 }
@@ -93,11 +98,12 @@ impl Counts {
     ///
     /// # Errors
     /// If the range is empty or not finite.
-    pub fn like<T: Scalar>(model: &Model<T>, rewards: RangeInclusive<f64>) -> Result<Self> {
+    pub fn like<T: Scalar>(model: &impl AsView<T>, rewards: RangeInclusive<f64>) -> Result<Self> {
+        let model = model.as_view();
         Self::over(Actions::of(model), rewards)
     }
 
-    fn over(actions: Actions, rewards: RangeInclusive<f64>) -> Result<Self> {
+    pub(super) fn over(actions: Actions, rewards: RangeInclusive<f64>) -> Result<Self> {
         let (least_reward, greatest_reward) = rewards.into_inner();
         let scale = 1.0 / (greatest_reward - least_reward);
         if !(scale > 0.0 && scale.is_finite()) {
@@ -140,6 +146,18 @@ impl Counts {
     /// If a state or the action is unknown, or the reward is out of range.
     #[inline]
     pub fn record(&mut self, state: usize, action: usize, reward: f64, next: usize) -> Result<()> {
+        self.record_pair(state, action, reward, next).map(drop)
+    }
+
+    /// The same, giving the pair's number.
+    #[inline]
+    pub(super) fn record_pair(
+        &mut self,
+        state: usize,
+        action: usize,
+        reward: f64,
+        next: usize,
+    ) -> Result<usize> {
         let pair = self.actions.pair(state, action)?;
         let checked = check_index("the next state", next, self.actions.states())
             .and_then(|()| self.scaled(reward));
@@ -149,7 +167,7 @@ impl Counts {
         tally.rewards += reward;
         tally.squares += reward * reward;
         self.steps += 1;
-        Ok(())
+        Ok(pair)
     }
 
     /// Adds one row of a count table: `(next state, count)`, and the mean reward of those steps.

@@ -21,7 +21,10 @@ mod actions;
 mod agent;
 mod confidence;
 mod counts;
+mod estimator;
 mod rules;
+#[cfg(feature = "serde")]
+mod saved;
 mod simulator;
 
 pub use agent::{Agent, Episode};

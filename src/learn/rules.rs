@@ -24,7 +24,8 @@ pub struct Evidence {
     pub delta: f64,
 }
 
-/// Turns evidence into confidence widths. Implement it for a rule of your own.
+/// Turns evidence into confidence widths. Implement it for a rule of your own. The same evidence
+/// must always give the same widths.
 ///
 /// ```
 /// use evi::learn::{Confidence, Counts, Evidence, RadiusRule};
@@ -62,6 +63,12 @@ pub trait RadiusRule: Debug + Send + Sync {
 
     /// What is added to the mean reward, as a share of the range of the rewards.
     fn reward_bonus(&self, evidence: &Evidence) -> f64;
+
+    /// Whether the widths may change with the time alone. If not, an agent leaves alone the pairs
+    /// that it has not played since it last planned, which is much quicker on a large model.
+    fn depends_on_time(&self) -> bool {
+        true
+    }
 }
 
 /// The published rules. `docs/learning.md` has their formulas and sources.
@@ -74,6 +81,11 @@ pub trait RadiusRule: Debug + Send + Sync {
 /// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
+#[cfg_attr(
+    feature = "serde",
+    derive(serde::Serialize, serde::Deserialize),
+    serde(rename_all = "snake_case")
+)]
 pub enum Rule {
     /// UCRL2's L1 balls.
     Ucrl2,
@@ -153,6 +165,10 @@ impl RadiusRule for Rule {
                 s * (b + (1.0 + 1.0 / x) * ln(x)) / n
             }
         }
+    }
+
+    fn depends_on_time(&self) -> bool {
+        matches!(self, Self::Ucrl2 | Self::Kl)
     }
 
     fn entry_radius(&self, evidence: &Evidence, probability: f64) -> f64 {

@@ -1,11 +1,13 @@
 //! Sampling steps from a model.
 
+use std::ops::Range;
+
 use rand::{Rng, SeedableRng};
 use rand_xoshiro::Xoshiro256PlusPlus;
 
 use super::actions::Actions;
 use crate::error::Result;
-use crate::model::Model;
+use crate::model::AsView;
 use crate::scalar::Scalar;
 
 /// A seeded environment that follows a model's nominal rows and pays its rewards without noise:
@@ -19,32 +21,42 @@ use crate::scalar::Scalar;
 /// ```
 #[derive(Clone, Debug)]
 pub struct Simulator {
-    actions: Actions,
-    rows: Vec<Row>,
+    pub(super) actions: Actions,
+    pub(super) rows: Vec<Row>,
     /// A draw picks the first successor whose threshold exceeds it, or else the row's last.
-    thresholds: Vec<u64>,
-    successors: Vec<u32>,
+    pub(super) thresholds: Vec<u64>,
+    pub(super) successors: Vec<u32>,
     /// The reward for each successor, if the model has transition rewards.
-    rewards: Vec<f64>,
-    random: Xoshiro256PlusPlus,
+    pub(super) rewards: Vec<f64>,
+    pub(super) random: Xoshiro256PlusPlus,
 }
 
 /// Thresholds that are compared all at once, without a branch.
 const NEAR: usize = 3;
 
 #[derive(Clone, Debug)]
-struct Row {
-    reward: f64,
+pub(super) struct Row {
+    pub(super) reward: f64,
     start: usize,
     /// One less than its successors.
-    last: usize,
+    pub(super) last: usize,
     near: [u64; NEAR],
+}
+
+impl Row {
+    /// The row that has these of all the thresholds, which must be some.
+    pub(super) fn new(reward: f64, thresholds: &[u64], own: Range<usize>) -> Self {
+        let passable = &thresholds[own.start..own.end - 1];
+        let near = std::array::from_fn(|at| passable.get(at).copied().unwrap_or(u64::MAX));
+        Self { reward, start: own.start, last: passable.len(), near }
+    }
 }
 
 impl Simulator {
     /// A simulator of a model in any scalar.
     #[must_use]
-    pub fn new<T: Scalar>(model: &Model<T>, seed: u64) -> Self {
+    pub fn new<T: Scalar>(model: &impl AsView<T>, seed: u64) -> Self {
+        let model = model.as_view();
         let actions = Actions::of(model);
         let (mut thresholds, mut successors, mut rewards) = (Vec::new(), Vec::new(), Vec::new());
         let rows =
@@ -60,9 +72,7 @@ impl Simulator {
                         model.has_transition_rewards().then(|| pair.reward_for(next).to_f64()),
                     );
                 }
-                let own = &thresholds[start..thresholds.len() - 1];
-                let near = std::array::from_fn(|at| own.get(at).copied().unwrap_or(u64::MAX));
-                Row { reward: pair.reward().to_f64(), start, last: own.len(), near }
+                Row::new(pair.reward().to_f64(), &thresholds, start..thresholds.len())
             });
         Self {
             rows: rows.collect(),

@@ -1,14 +1,14 @@
 //! Building a model pair by pair.
 
 use super::draft::Draft;
-use super::intake::{Head, Intake, Radius, Rewards};
-use super::staging::Staging;
+use super::intake::{Given, Intake};
+use super::staging::{Place, Staging};
 use super::{Model, RowSums};
-use crate::error::{Fault, Result, check_format, check_reward};
+use crate::error::{Fault, Result};
 use crate::scalar::Scalar;
 
 /// Takes state-action pairs one by one, in any order, and checks each as it comes. A pair that
-/// is refused leaves the builder as it was.
+/// is refused leaves the builder as it was. State order is the quickest, and takes the least memory.
 ///
 /// ```
 /// let mut builder = evi::ModelBuilder::new(2)?;
@@ -19,9 +19,8 @@ use crate::scalar::Scalar;
 /// ```
 #[derive(Clone, Debug)]
 pub struct ModelBuilder<T: Scalar> {
-    intake: Intake<T>,
-    /// The row that is being given.
-    row: Draft<T>,
+    pub(super) intake: Intake<T>,
+    pub(super) staging: Staging<T>,
 }
 
 impl<T: Scalar> ModelBuilder<T> {
@@ -30,12 +29,7 @@ impl<T: Scalar> ModelBuilder<T> {
     /// # Errors
     /// If there are no states, or more than the [limit](crate::limits::STATES).
     pub fn new(states: usize) -> Result<Self> {
-        Ok(Self { intake: Intake::new(Staging::in_any_order(states)?), row: Draft::default() })
-    }
-
-    /// A builder for pairs that come in state order, which needs no second copy of the model.
-    pub(crate) fn streaming(states: usize) -> Result<Self> {
-        Ok(Self { intake: Intake::new(Staging::in_state_order(states)?), row: Draft::default() })
+        Ok(Self { staging: Staging::new(states)?, intake: Intake::new(states, RowSums::Check) })
     }
 
     /// Sets what happens to rows that do not sum to 1.
@@ -59,8 +53,7 @@ impl<T: Scalar> ModelBuilder<T> {
         row: impl IntoIterator<Item = (usize, T)>,
     ) -> Result<&mut Self> {
         self.add(state, action, Some(reward), radius, |draft, states| {
-            row.into_iter()
-                .try_for_each(|(next, probability)| draft.push(next, probability, states))
+            draft.take_listed(row, states)
         })
     }
 
@@ -86,12 +79,7 @@ impl<T: Scalar> ModelBuilder<T> {
         radius: T,
         row: impl IntoIterator<Item = (usize, T, T)>,
     ) -> Result<&mut Self> {
-        self.add(state, action, None, radius, |draft, states| {
-            row.into_iter().try_for_each(|(next, probability, reward)| {
-                draft.rewards.push((next as u32, reward));
-                draft.push(next, probability, states)
-            })
-        })
+        self.add(state, action, None, radius, |draft, states| draft.take_rewarded(row, states))
     }
 
     /// Adds a pair whose row has a probability for every state.
@@ -106,9 +94,7 @@ impl<T: Scalar> ModelBuilder<T> {
         radius: T,
         row: impl IntoIterator<Item = T>,
     ) -> Result<&mut Self> {
-        self.add(state, action, Some(reward), radius, |draft, states| {
-            draft.set_dense(row.into_iter().take(states + 1), states)
-        })
+        self.add(state, action, Some(reward), radius, |draft, states| draft.take_dense(row, states))
     }
 
     /// Adds a pair with bounds for [`Set::Box`](crate::Set::Box). The row lists
@@ -126,7 +112,7 @@ impl<T: Scalar> ModelBuilder<T> {
         row: impl IntoIterator<Item = (usize, [T; 3])>,
     ) -> Result<&mut Self> {
         self.add(state, action, Some(reward), radius, |draft, states| {
-            row.into_iter().try_for_each(|(next, entry)| draft.push_bounded(next, entry, states))
+            draft.take_bounded(row, states)
         })
     }
 
@@ -143,40 +129,27 @@ impl<T: Scalar> ModelBuilder<T> {
         row: impl IntoIterator<Item = (usize, [T; 3], T)>,
     ) -> Result<&mut Self> {
         self.add(state, action, None, radius, |draft, states| {
-            row.into_iter().try_for_each(|(next, entry, reward)| {
-                draft.rewards.push((next as u32, reward));
-                draft.push_bounded(next, entry, states)
-            })
+            draft.take_bounded_rewarded(row, states)
         })
     }
 
-    /// With no `reward`, `fill` gives one for each transition.
+    /// With no `reward`, `take` gives one for each transition.
+    #[inline]
     fn add(
         &mut self,
         state: usize,
         action: usize,
         reward: Option<T>,
         radius: T,
-        fill: impl FnOnce(&mut Draft<T>, usize) -> Result<(), Fault>,
+        take: impl FnOnce(&mut Draft<T>, usize) -> Result<(), Fault>,
     ) -> Result<&mut Self> {
-        let (intake, row) = (&mut self.intake, &mut self.row);
-        let checked = || {
-            let precision =
-                intake.staging.zero().or(reward.as_ref()).unwrap_or(&radius).precision();
-            check_format(T::format(precision))?;
-            reward.iter().try_for_each(|reward| check_reward(reward, precision))?;
-            let radius = Radius::given(&radius, precision)?;
-            row.clear();
-            fill(row, intake.staging.states)?;
-            let by_transition = row.sort_out(&radius.value.zero_like(), precision)?;
-            // An empty row has no mean, and is refused for its sum.
-            let rewards = by_transition
-                .unwrap_or_else(|| Rewards::one(reward.unwrap_or_else(|| T::zero_at(precision))));
-            let fitted = intake.fit_own(row, &radius.value)?;
-            Ok((Head { state, action, rewards, radius }, fitted))
-        };
-        let (head, fitted) = checked().map_err(|fault: Fault| fault.at(state, action))?;
-        self.intake.admit(head, fitted)?;
+        let pair =
+            self.intake.admit_listed(Given { reward, radius }, self.staging.zero.as_ref(), take);
+        self.staging.push(
+            Place { state, action },
+            pair.map_err(|fault| fault.at(state, action))?,
+            None,
+        )?;
         Ok(self)
     }
 
@@ -184,17 +157,26 @@ impl<T: Scalar> ModelBuilder<T> {
     ///
     /// # Errors
     /// If a state has no action or a pair was given twice.
-    pub fn build(mut self) -> Result<Model<T>> {
-        self.intake.staging.finish().map(Model::shrunk)
+    pub fn build(self) -> Result<Model<T>> {
+        Model::finish(self.staging, self.intake)
     }
+}
 
-    /// The finished model, leaving the builder empty.
-    pub(crate) fn take_model(&mut self) -> Result<Model<T>> {
-        self.intake.staging.finish()
-    }
-
-    /// Starts again in the memory of a model that is no longer needed.
-    pub(crate) fn recycle(&mut self, model: Model<T>) {
-        self.intake.staging.recycle(model);
+impl<T: Scalar> Model<T> {
+    /// An empty builder for as many states, which fills this model's memory again.
+    ///
+    /// ```
+    /// let mut builder = evi::standard::garnet(1, 9, 1, 0.0..=1.0, 7)?.into_builder();
+    /// builder.pair(0, 0, 1.0, 0.1, [(0, 1.0)])?;
+    /// assert_eq!(builder.build()?.pair_count(), 1);
+    /// # Ok::<(), evi::Error>(())
+    /// ```
+    #[must_use]
+    pub fn into_builder(self) -> ModelBuilder<T> {
+        let states = self.state_count();
+        ModelBuilder {
+            staging: Staging::in_memory_of(self.view.layout, states),
+            intake: Intake::new(states, self.intake.sums),
+        }
     }
 }

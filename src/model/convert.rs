@@ -2,15 +2,16 @@
 
 use std::any::TypeId;
 
-use super::intake::{Head, Intake, Radius, Rewards};
-use super::ragged::Ragged;
-use super::rounding::{Rounding, Slip};
-use super::staging::Staging;
-use super::{Draft, Model, Pair, Summary};
+use super::head::{Radius, Rewards};
+use super::intake::Intake;
+use super::layout::Extras;
+use super::rounding::{Flaw, Rounding, Slip};
+use super::staging::{Place, Staging};
+use super::{Draft, Model, ModelView, Pair, RowSums};
 use crate::error::{Fault, Result, check_format};
 use crate::scalar::{Arithmetic, Scalar};
 
-impl<T: Scalar> Model<T> {
+impl<T: Scalar> ModelView<'_, T> {
     /// The same model in another scalar, each number correctly rounded. The new model remembers
     /// the errors that this caused, so gain intervals and convergence still speak of the original.
     ///
@@ -40,8 +41,47 @@ impl<T: Scalar> Model<T> {
         self.rebuild(precision, None, self.all_pairs())
     }
 
+    /// A model in any scalar, made of pairs of this one that come in state order.
+    pub(crate) fn rebuild<'a, U: Scalar>(
+        &'a self,
+        precision: U::Precision,
+        radius: Option<&T>,
+        pairs: impl Iterator<Item = Pair<'a, T>>,
+    ) -> Result<Model<U>> {
+        check_format(U::format(precision))?;
+        check_derivatives::<_, U>(self.zero(), precision)?;
+        let (mut staging, mut draft) = (Staging::new(self.state_count())?, Draft::default());
+        let (mut intake, earlier) =
+            (Intake::new(self.state_count(), RowSums::Check), self.rounding());
+
+        for pair in pairs {
+            let Pair { state, action, .. } = pair;
+            let new_radius = radius.filter(|_| !self.is_terminal(state));
+            let at = |fault: Fault| fault.at(state, action);
+            let row = draft.gathered(pair.row, pair.zero);
+            let rewards = Rewards::of(&pair, precision).map_err(at)?;
+            let radius =
+                Radius::<U>::rounded(new_radius.unwrap_or(pair.radius), precision).map_err(at)?;
+            let fitted = intake
+                .fit_stored(row, pair.zeros, &radius.value, earlier, new_radius.is_none())
+                .map_err(at)?;
+            staging.push(
+                Place { state, action },
+                intake.admit_rounded(rewards, radius, fitted),
+                None,
+            )?;
+        }
+        intake.rounding = intake.rounding.after(*earlier);
+        let mut model = Model::finish(staging, intake)?;
+        model.view.meaning = self.meaning.clone();
+        model.view.copy_orders(self);
+        Ok(model)
+    }
+}
+
+impl<T: Scalar> Model<T> {
     /// Replaces every radius with one number of any scalar, rounded once.
-    /// [Terminal](Self::is_terminal) states keep their radius of 0.
+    /// [Terminal](ModelView::is_terminal) states keep their radius of 0.
     ///
     /// ```
     /// let radius: evi::Rational = "0.01".parse()?;
@@ -60,24 +100,24 @@ impl<T: Scalar> Model<T> {
         let Radius { value: radius, slip, large_error } =
             Radius::<T>::rounded(&radius, self.precision())?;
         if self.has_bounds() {
-            self = self.rebuild(self.precision(), Some(&radius), self.all_pairs())?;
+            self.view = self.rebuild(self.precision(), Some(&radius), self.all_pairs())?.view;
         } else {
-            self.layout.radius.fill(radius.clone());
-            (self.summary.least_radius, self.summary.greatest_radius) = (radius.clone(), radius);
-            let (layout, summary) = (&mut self.layout, &mut self.summary);
-            for &state in &self.meaning.terminal {
+            self.view.layout.radius.fill(radius);
+            let ModelView { layout, meaning, zero, .. } = &mut self.view;
+            layout.extras.iter_mut().flatten().for_each(|extras| extras.infinite_radius = false);
+            for &state in &meaning.terminal {
                 for choice in layout.choices(state as usize).to_vec() {
-                    layout.radius[choice.slot as usize].clone_from(&summary.zero);
+                    layout.radius[choice.slot as usize].clone_from(zero);
                 }
-                summary.least_radius.clone_from(&summary.zero);
             }
         }
-        (self.rounding.radius, self.rounding.large_radius) = (slip, large_error);
+        (self.view.inherited.radius, self.view.inherited.large_radius) = (slip, large_error);
+        self.view.forget_summary();
         Ok(self)
     }
 
     /// Gives each pair one reward, its nominal mean, wherever nature then moves the row.
-    /// [`has_transition_rewards`](Self::has_transition_rewards) has an example.
+    /// [`has_transition_rewards`](ModelView::has_transition_rewards) has an example.
     ///
     /// # Errors
     /// If rewards depend on the next state but the model has no probabilities to weigh them by.
@@ -85,8 +125,23 @@ impl<T: Scalar> Model<T> {
         if self.has_transition_rewards() {
             self.require_centres("averaging the rewards")?;
         }
-        self.layout.transition_rewards = Ragged::default();
-        self.rounding.transition_reward = Slip::default();
+        let layout = &mut self.view.layout;
+        for slot in &mut layout.extras {
+            *slot = slot.take().and_then(|extras| {
+                Extras {
+                    rewards: Vec::new(),
+                    range: None,
+                    rewards_slip: Slip::default(),
+                    ..*extras
+                }
+                .boxed()
+            });
+        }
+        for store in [&mut layout.short, &mut layout.sparse, &mut layout.dense] {
+            store.premium = Vec::new();
+        }
+        self.view.inherited.transition_reward = Slip::default();
+        self.view.forget_summary();
         Ok(self)
     }
 
@@ -101,52 +156,48 @@ impl<T: Scalar> Model<T> {
     /// ```
     #[must_use]
     pub fn forget_rounding(mut self) -> Self {
-        let defect = self.rounding.defect;
-        self.rounding = Rounding { row: defect, defect, ..Rounding::default() };
+        let defect = self.rounding().defect;
+        self.view.inherited = Rounding { row: defect, defect, ..Rounding::default() };
+        self.view.layout.flaws.fill(Flaw::default());
+        for slot in &mut self.view.layout.extras {
+            *slot = slot.take().and_then(|extras| {
+                Extras {
+                    rewards: extras.rewards,
+                    range: extras.range,
+                    zeros: extras.zeros,
+                    ..Extras::default()
+                }
+                .boxed()
+            });
+        }
+        self.view.forget_summary();
         self
     }
 
     /// Adds to each positive radius, as far down as zero.
     pub(crate) fn with_radii_moved(mut self, change: &T) -> Self {
-        let Summary { zero, least_radius, greatest_radius, .. } = &mut self.summary;
-        for radius in self.layout.radius.iter_mut().chain([least_radius, greatest_radius]) {
-            if radius > zero {
-                *radius = radius.plus(change).greater(zero).clone();
-            }
+        let ModelView { layout, zero, .. } = &mut self.view;
+        for radius in layout.radius.iter_mut().filter(|radius| **radius > *zero) {
+            *radius = radius.plus(change).greater(zero).clone();
         }
+        self.view.forget_summary();
         self
     }
 
-    /// A model in any scalar, made of pairs of this one that come in state order.
-    pub(crate) fn rebuild<'a, U: Scalar>(
-        &'a self,
-        precision: U::Precision,
-        radius: Option<&T>,
-        pairs: impl Iterator<Item = Pair<'a, T>>,
-    ) -> Result<Model<U>> {
-        check_format(U::format(precision))?;
-        check_derivatives::<_, U>(self.zero(), precision)?;
-        let (mut intake, mut row) =
-            (Intake::new(Staging::in_state_order(self.state_count())?), Draft::default());
-        for pair in pairs {
-            let Pair { state, action, .. } = pair;
-            let new_radius = radius.filter(|_| !self.is_terminal(state));
-            row.copy(&pair);
-            let mut convert = || {
-                let rewards = Rewards::of(&pair, precision)?;
-                let radius = Radius::<U>::rounded(new_radius.unwrap_or(pair.radius), precision)?;
-                let fitted =
-                    intake.fit_stored(&row, &radius.value, &self.rounding, new_radius.is_none())?;
-                Ok((Head { state, action, rewards, radius }, fitted))
-            };
-            let (head, fitted) = convert().map_err(|fault: Fault| fault.at(state, action))?;
-            intake.admit(head, fitted)?;
-        }
-        let mut model = intake.staging.finish()?.shrunk();
-        model.rounding = model.rounding.after(self.rounding);
-        model.meaning = self.meaning.clone();
-        model.copy_orders(self);
-        Ok(model)
+    /// The same with these errors, and no others.
+    pub(crate) fn inheriting(self, rounding: Rounding) -> Self {
+        let mut model = self.forget_rounding();
+        model.view.inherited = rounding;
+        model.view.forget_summary();
+        model
+    }
+
+    /// The same with every radius exactly 0.
+    pub(crate) fn nominal(mut self) -> Self {
+        self.view.layout.radius.fill(self.view.zero.clone());
+        self.view.inherited.radius = Slip::default();
+        self.view.forget_summary();
+        self
     }
 }
 

@@ -1,10 +1,9 @@
 //! One row on its way into a model: checked, repaired or rounded.
 
-use super::entries::{Entries, Extent, Pair};
+use super::Pair;
+use super::entries::{Entries, Row};
 use super::row_sum::{REPAIRABLE, RowSums, Shortfall, exact_sum};
-use crate::error::{
-    Fault, check_index, check_limit, check_number, check_reward, check_shape, shown,
-};
+use crate::error::{Fault, check_number, check_reward, shown};
 use crate::limits;
 use crate::scalar::{Arithmetic, Magnitude, Rational, Scalar};
 
@@ -52,6 +51,7 @@ impl<T> Default for Draft<T> {
 }
 
 impl<T: Scalar> Draft<T> {
+    #[inline]
     pub(crate) fn clear(&mut self) {
         self.entries.clear();
         self.rewards.clear();
@@ -60,44 +60,15 @@ impl<T: Scalar> Draft<T> {
         (self.error, self.defect, self.support_lost) = (Magnitude::ZERO, Magnitude::ZERO, false);
     }
 
-    pub(crate) fn set_dense(
-        &mut self,
-        row: impl IntoIterator<Item = T>,
-        states: usize,
-    ) -> Result<(), Fault> {
-        self.clear();
-        self.entries.probability.extend(row);
-        check_shape("probabilities, one for each state", states, self.entries.len())
-    }
-
+    /// A stored row with its entries in one piece and all its bounds listed: copied here, if need be.
     #[inline]
-    pub(crate) fn push(&mut self, next: usize, probability: T, states: usize) -> Result<(), Fault> {
-        check_index("the next state", next, states)?;
-        // The caller's iterator may never end.
-        check_limit("transitions in one row", self.entries.len() + 1, states + limits::REPEATS)?;
-        self.entries.next.push(next as u32);
-        self.entries.probability.push(probability);
-        Ok(())
-    }
-
-    pub(super) fn push_bounded(
-        &mut self,
-        next: usize,
-        [probability, lower, upper]: [T; 3],
-        states: usize,
-    ) -> Result<(), Fault> {
-        self.entries.lower.push(lower);
-        self.entries.upper.push(upper);
-        self.push(next, probability, states)
-    }
-
-    pub(crate) fn copy(&mut self, pair: &Pair<'_, T>) {
-        self.clear();
-        self.zeros.extend_from_slice(pair.zeros);
-        match pair.dense() {
-            Some(row) if !pair.stored.bounded() => self.entries.probability.extend_from_slice(row),
-            _ => pair.entries().for_each(|entry| self.entries.push(entry)),
+    pub(super) fn gathered<'r>(&'r mut self, row: Row<'r, T>, zero: &'r T) -> Row<'r, T> {
+        if row.is_in_one_piece() && !row.is_bounded() {
+            return row;
         }
+        self.clear();
+        row.listed(zero).for_each(|entry| self.entries.push(entry));
+        self.entries.as_row()
     }
 
     /// Puts the entries of no probability in the support.
@@ -108,9 +79,16 @@ impl<T: Scalar> Draft<T> {
 
     /// The row as a pair with no place in a model.
     pub(crate) fn view<'a>(&'a self, radius: &'a T, zero: &'a T) -> Pair<'a, T> {
-        let extent = Extent { start: 0, len: self.entries.len(), stride: 1 };
-        let (stored, rewards, zeros) = (&self.entries, &[][..], &self.zeros[..]);
-        Pair { state: 0, action: 0, reward: zero, radius, zero, stored, extent, rewards, zeros }
+        Pair {
+            state: 0,
+            action: 0,
+            reward: zero,
+            radius,
+            zero,
+            row: self.entries.as_row(),
+            rewards: &[],
+            zeros: &self.zeros,
+        }
     }
 
     /// Checks each number.
@@ -136,8 +114,8 @@ impl<T: Scalar> Draft<T> {
     }
 
     fn check_entry(&self, at: usize, zero: &T) -> Result<(), Fault> {
-        let next = self.entries.next.get(at).map_or(at, |&next| next as usize);
-        let entry = self.entries.get(at, next);
+        let entry = self.entries.as_row().get(at);
+        let next = entry.next;
         let check = |name: &str, value: &T, least: &T, most: Option<&T>, expected: &str| {
             let what = format_args!("the {name} of state {next}");
             check_number(what, value, zero.precision())?;
@@ -160,11 +138,6 @@ impl<T: Scalar> Draft<T> {
         // Zeros are not counted, so that a dense row fares as the same row given sparsely.
         shortfall.is_rounding(1, format)
             || shortfall.is_rounding(row.iter().filter(|&p| p > zero).count(), format)
-    }
-
-    /// What the sum of a row that has entries lacks.
-    pub(super) fn shortfall(&self) -> Shortfall {
-        Shortfall::of(&self.entries.probability, &self.entries.probability[0].zero_like())
     }
 
     /// Brings the sum to 1 within rounding. With no `sums`, the row has been accepted before, in
@@ -262,51 +235,79 @@ impl<T: Scalar> Draft<T> {
         Ok(())
     }
 
-    /// Becomes a checked row of another type, each number rounded once.
-    pub(crate) fn round_from<S: Scalar>(
+    /// Becomes a checked draft of another type, each number rounded once.
+    pub(super) fn round_from<S: Scalar>(
         &mut self,
         source: &Draft<S>,
         zero: &T,
     ) -> Result<(), Fault> {
-        self.clear();
-        (self.error, self.support_lost) = (source.error, source.support_lost);
-        let (from, to, precision) = (&source.entries, &mut self.entries, zero.precision());
-        to.next.extend_from_slice(&from.next);
-        self.zeros.extend_from_slice(&source.zeros);
-        let source_zero = &from.probability[0].zero_like();
-        let narrow = S::format(source_zero.precision()).fits_f64()
-            && T::format(precision).fits_f64()
-            && !zero.has_dual_type();
-        let columns = [
-            (&from.probability, &mut to.probability),
-            (&from.lower, &mut to.lower),
-            (&from.upper, &mut to.upper),
-        ];
-        for (from, to) in columns {
-            if narrow {
-                // What `round_to` does, as loops that vectorise.
-                to.extend(from.iter().map(|p| T::from_f64(p.to_f64(), precision)));
-                let errors = from.iter().zip(&*to).map(|(p, q)| (p.to_f64() - q.to_f64()).abs());
-                self.error = self.error + Magnitude::of_sum(errors.sum());
-                continue;
-            }
-            for p in from {
-                let overflow = || Fault::value("a probability", shown(p), "at most 1");
-                let (rounded, error) = p.round_to::<T>(precision).ok_or_else(overflow)?;
-                self.error = self.error + error;
-                to.push(rounded);
-            }
-        }
-        for (from, to) in [(&from.probability, &to.probability), (&from.upper, &to.upper)] {
-            let pairs = from.iter().zip(to);
-            self.support_lost |=
-                pairs.fold(false, |lost, (p, q)| lost | ((p > source_zero) & (q == zero)));
-        }
+        self.round_row(source.entries.as_row(), &source.zeros, zero)?;
+        self.error = self.error + source.error;
+        self.support_lost |= source.support_lost;
         self.repair = source.repair.as_ref().and_then(|Repair { at, added }| {
-            Some(Repair { at: *at, added: added.round_to(precision)?.0 })
+            Some(Repair { at: *at, added: added.round_to(zero.precision())?.0 })
         });
         Ok(())
     }
+
+    /// The same for a row in one piece, with the states of no probability in its support.
+    pub(super) fn round_row<S: Scalar>(
+        &mut self,
+        row: Row<'_, S>,
+        zeros: &[u32],
+        zero: &T,
+    ) -> Result<(), Fault> {
+        self.clear();
+        let (to, [probability, lower, upper]) = (&mut self.entries, row.columns());
+        to.next.extend_from_slice(row.next.get(..row.len).unwrap_or_default());
+        self.zeros.extend_from_slice(zeros);
+        self.error = round_column(probability, &mut to.probability, zero)?;
+        if row.is_bounded() {
+            self.error = self.error
+                + round_column(lower, &mut to.lower, zero)?
+                + round_column(upper, &mut to.upper, zero)?;
+        }
+        let source_zero = &probability[0].zero_like();
+        for (from, to) in [(probability, &to.probability), (upper, &to.upper)] {
+            let has_zero =
+                !self.error.is_zero() && to.iter().fold(false, |any, q| any | (q == zero));
+            self.support_lost |=
+                has_zero && from.iter().zip(to).any(|(p, q)| q == zero && p > source_zero);
+        }
+        Ok(())
+    }
+}
+
+/// Rounds each number once, and gives the sum of the errors.
+#[inline]
+fn round_column<S: Scalar, T: Scalar>(
+    from: &[S],
+    to: &mut Vec<T>,
+    zero: &T,
+) -> Result<Magnitude, Fault> {
+    let precision = zero.precision();
+    if S::format(from[0].precision()).fits_f64()
+        && T::format(precision).fits_f64()
+        && !zero.has_dual_type()
+    {
+        // What `round_to` does, as loops that vectorise.
+        to.extend(from.iter().map(|p| T::from_f64(p.to_f64(), precision)));
+        let errors = from.iter().zip(&*to).map(|(p, q)| (p.to_f64() - q.to_f64()).abs());
+        return Ok(Magnitude::of_sum(errors.sum()));
+    }
+    let (mut of_short, mut of_others) = (0.0, Magnitude::ZERO);
+    for p in from {
+        if let Some(near) = p.near_in::<T>(precision) {
+            to.push(T::from_f64(near.value, precision));
+            of_short += near.error;
+        } else {
+            let overflow = || Fault::value("a probability", shown(p), "at most 1");
+            let (rounded, error) = p.round_to::<T>(precision).ok_or_else(overflow)?;
+            to.push(rounded);
+            of_others = of_others + error;
+        }
+    }
+    Ok(of_others + Magnitude::of_sum(of_short))
 }
 
 impl Draft<Rational> {

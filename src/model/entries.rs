@@ -1,21 +1,83 @@
-//! Transitions stored column by column, and the view of one pair in them.
+//! Transitions stored column by column, and one row of them.
 
-use super::layout::{BLOCK, to_cache_line};
+use std::ops::Range;
+
 use crate::scalar::{Arithmetic, Scalar};
 
-/// Parallel columns. `next` is empty where rows are dense; the bounds are empty if there are none.
-/// A negative upper bound marks a state that is not listed.
+/// Numbers in a vector, and so states in a block and rows in a panel.
+pub(crate) const BLOCK: usize = 8;
+
+/// A vector of more bytes than this grows by a share of its size instead of doubling, so that a
+/// large model never holds much more memory than it fills.
+const LARGE: usize = 1 << 20;
+const GROWTH_DIVISOR: usize = 8;
+
+/// Makes room for `more` items.
+#[inline]
+pub(crate) fn make_room<X>(items: &mut Vec<X>, more: usize) {
+    if items.capacity() - items.len() >= more {
+    } else if size_of_val(&items[..]) < LARGE {
+        items.reserve(more);
+    } else {
+        items.reserve_exact(more.max(items.len() / GROWTH_DIVISOR));
+    }
+}
+
+/// Gives back spare capacity, unless it is too little to be worth the allocator's time.
+pub(super) fn release<X>(items: &mut Vec<X>) {
+    const TRIFLE: usize = 4096;
+    if (items.capacity() - items.len()) * size_of::<X>() > TRIFLE {
+        items.shrink_to_fit();
+    }
+}
+
+/// Sets a range of a vector to one item, and grows the vector if it ends sooner.
+#[inline]
+pub(super) fn fill<X: Clone>(items: &mut Vec<X>, range: Range<usize>, item: &X) {
+    let held = range.start.min(items.len())..range.end.min(items.len());
+    items[held].iter_mut().for_each(|held| held.clone_from(item));
+    if range.end > items.len() {
+        make_room(items, range.end - items.len());
+        items.resize(range.end, item.clone());
+    }
+}
+
+/// Writes items within a vector, or at its end.
+#[inline]
+pub(super) fn overwrite<X: Clone>(items: &mut Vec<X>, start: usize, new: &[X]) {
+    if start == items.len() {
+        make_room(items, new.len());
+        items.extend_from_slice(new);
+    } else {
+        items[start..][..new.len()].clone_from_slice(new);
+    }
+}
+
+/// How many numbers lie between an address and the next at which a block of them is aligned.
+pub(crate) fn to_cache_line<T>(address: *const T) -> usize {
+    if matches!(size_of::<T>(), 4 | 8) {
+        address.align_offset(BLOCK * size_of::<T>()) % BLOCK
+    } else {
+        0
+    }
+}
+
+/// Parallel columns. `next` is empty where rows are dense, and the others if no row has them.
 #[derive(Clone, Debug)]
 pub(crate) struct Entries<T> {
     pub(crate) next: Vec<u32>,
     pub(crate) probability: Vec<T>,
     pub(crate) lower: Vec<T>,
+    /// A negative upper bound marks a state that is not listed.
     pub(crate) upper: Vec<T>,
+    /// Each transition's reward less its pair's mean, for the kernels.
+    pub(crate) premium: Vec<T>,
 }
 
 impl<T> Default for Entries<T> {
     fn default() -> Self {
-        Self { next: Vec::new(), probability: Vec::new(), lower: Vec::new(), upper: Vec::new() }
+        let [probability, lower, upper, premium] = [(); 4].map(|()| Vec::new());
+        Self { next: Vec::new(), probability, lower, upper, premium }
     }
 }
 
@@ -28,18 +90,19 @@ impl<T: Scalar> Entries<T> {
         !self.upper.is_empty()
     }
 
-    pub(crate) fn clear(&mut self) {
-        self.next.clear();
-        self.probability.clear();
-        self.lower.clear();
-        self.upper.clear();
+    fn numbers(&mut self) -> [&mut Vec<T>; 4] {
+        [&mut self.probability, &mut self.lower, &mut self.upper, &mut self.premium]
     }
 
-    pub(super) fn shrink_to_fit(&mut self) {
-        self.next.shrink_to_fit();
-        self.probability.shrink_to_fit();
-        self.lower.shrink_to_fit();
-        self.upper.shrink_to_fit();
+    #[inline]
+    pub(crate) fn clear(&mut self) {
+        self.next.clear();
+        self.numbers().into_iter().for_each(Vec::clear);
+    }
+
+    pub(super) fn release_spare_memory(&mut self) {
+        release(&mut self.next);
+        self.numbers().into_iter().for_each(release);
     }
 
     #[inline]
@@ -52,25 +115,32 @@ impl<T: Scalar> Entries<T> {
         }
     }
 
-    /// Grows the numbers to `len` with entries that mean "not listed".
-    pub(super) fn pad(&mut self, len: usize, zero: &T, bounded: bool) {
-        self.probability.resize(len, zero.clone());
+    /// Makes the numbers in a range mean "not listed", and grows the columns if they end sooner.
+    #[inline]
+    pub(super) fn blank(&mut self, range: Range<usize>, zero: &T, bounded: bool) {
+        fill(&mut self.probability, range.clone(), zero);
         if bounded {
-            self.lower.resize(len, zero.clone());
-            self.upper.resize(len, zero.constant(-1.0));
+            fill(&mut self.lower, range.clone(), zero);
+            fill(&mut self.upper, range.clone(), &zero.constant(-1.0));
+        }
+        if !self.premium.is_empty() {
+            fill(&mut self.premium, range, zero);
         }
     }
 
     /// Makes room for `len` more entries, and pads so that their probabilities begin aligned. Large
     /// allocations keep their alignment as they grow, so there is next to no padding.
+    #[inline]
     pub(super) fn align(&mut self, len: usize, zero: &T, bounded: bool, has_next: bool) -> usize {
-        self.probability.reserve(len + BLOCK);
-        let start = self.len() + to_cache_line(self.probability.as_ptr_range().end);
-        self.pad(start, zero, bounded);
-        if has_next {
-            self.next.resize(start, 0);
+        make_room(&mut self.probability, len + BLOCK);
+        let padding = self.len()..self.len() + to_cache_line(self.probability.as_ptr_range().end);
+        if !padding.is_empty() {
+            self.blank(padding.clone(), zero, bounded);
+            if has_next {
+                fill(&mut self.next, padding.clone(), &0);
+            }
         }
-        start
+        padding.end
     }
 
     /// Overwrites the numbers at one position.
@@ -83,10 +153,40 @@ impl<T: Scalar> Entries<T> {
         }
     }
 
+    /// Copies a range to another place.
+    pub(super) fn copy_within(&mut self, range: Range<usize>, to: usize) {
+        if !self.next.is_empty() {
+            self.next.copy_within(range.clone(), to);
+        }
+        for column in self.numbers().into_iter().filter(|column| !column.is_empty()) {
+            range.clone().zip(to..).for_each(|(from, to)| column[to] = column[from].clone());
+        }
+    }
+
+    pub(super) fn truncate(&mut self, len: usize) {
+        self.next.truncate(len);
+        self.numbers().into_iter().for_each(|column| column.truncate(len));
+    }
+
+    /// The `len` entries that lie `stride` apart from `start` on.
     #[inline]
-    pub(super) fn get(&self, at: usize, next: usize) -> Entry<'_, T> {
-        let bounds = self.lower.get(at).zip(self.upper.get(at));
-        Entry { next, probability: &self.probability[at], bounds }
+    pub(crate) fn row(&self, start: usize, len: usize, stride: usize) -> Row<'_, T> {
+        let [probability, lower, upper] = [&self.probability, &self.lower, &self.upper]
+            .map(|column| column.get(start..).unwrap_or_default());
+        Row {
+            next: self.next.get(start..).unwrap_or_default(),
+            probability,
+            lower,
+            upper,
+            len,
+            stride,
+        }
+    }
+
+    /// All the entries, as one row.
+    #[inline]
+    pub(crate) fn as_row(&self) -> Row<'_, T> {
+        self.row(0, self.len(), 1)
     }
 }
 
@@ -97,141 +197,75 @@ pub(crate) struct Entry<'a, T> {
     pub(crate) bounds: Option<(&'a T, &'a T)>,
 }
 
-/// Where a row lies in some [`Entries`].
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Extent {
-    pub(crate) start: usize,
+/// One row, wherever it lies. Its columns are those of [`Entries`], from its first entry on.
+pub(crate) struct Row<'a, T> {
+    pub(crate) next: &'a [u32],
+    pub(crate) probability: &'a [T],
+    lower: &'a [T],
+    upper: &'a [T],
     pub(crate) len: usize,
-    pub(crate) stride: usize,
+    stride: usize,
 }
 
-/// One state-action pair of a [`Model`](super::Model).
-///
-/// ```
-/// let model = evi::standard::river_swim(6)?.convert::<f64>()?;
-/// let right = model.pair(0, 1).unwrap();
-/// assert!(right.transitions().eq([(0, &0.4), (1, &0.6)]));
-/// assert_eq!((right.reward(), right.radius()), (&0.0, &0.0));
-/// # Ok::<(), evi::Error>(())
-/// ```
-#[derive(Clone)]
-pub struct Pair<'a, T> {
-    pub(crate) state: usize,
-    pub(crate) action: usize,
-    pub(crate) reward: &'a T,
-    pub(crate) radius: &'a T,
-    pub(crate) zero: &'a T,
-    pub(crate) stored: &'a Entries<T>,
-    pub(crate) extent: Extent,
-    /// The reward of each listed state, in order; empty if they agree.
-    pub(crate) rewards: &'a [(u32, T)],
-    /// The states that are in the support although they have no probability.
-    pub(crate) zeros: &'a [u32],
+impl<T> Clone for Row<'_, T> {
+    fn clone(&self) -> Self {
+        *self
+    }
 }
 
-impl<'a, T: Scalar> Pair<'a, T> {
-    /// The state.
-    #[must_use]
-    pub fn state(&self) -> usize {
-        self.state
+impl<T> Copy for Row<'_, T> {}
+
+impl<'a, T: Scalar> Row<'a, T> {
+    /// A row with a probability for every state.
+    #[inline]
+    pub(crate) fn dense(probability: &'a [T]) -> Self {
+        Self { next: &[], probability, lower: &[], upper: &[], len: probability.len(), stride: 1 }
     }
 
-    /// The action number.
-    #[must_use]
-    pub fn action(&self) -> usize {
-        self.action
+    /// The probabilities, if there is one for each state.
+    #[inline]
+    pub(crate) fn as_dense(&self) -> Option<&'a [T]> {
+        self.next.is_empty().then(|| &self.probability[..self.len])
     }
 
-    /// The reward or, if that depends on the next state, its mean under the centre.
-    #[must_use]
-    pub fn reward(&self) -> &'a T {
-        self.reward
+    #[inline]
+    pub(super) fn is_in_one_piece(&self) -> bool {
+        self.stride == 1
     }
 
-    /// If the reward depends on the next state, each listed state with its reward. The other
-    /// states pay the [mean](Self::reward).
-    pub fn transition_rewards(&self) -> impl Iterator<Item = (usize, &'a T)> + use<'a, T> {
-        self.rewards.iter().map(|(next, reward)| (*next as usize, reward))
+    /// The probabilities and the bounds of a row in one piece.
+    #[inline]
+    pub(super) fn columns(&self) -> [&'a [T]; 3] {
+        [self.probability, self.lower, self.upper]
+            .map(|column| column.get(..self.len).unwrap_or_default())
     }
 
-    /// The reward for moving to a state.
-    pub(crate) fn reward_for(&self, next: usize) -> &'a T {
-        let found = self.rewards.binary_search_by_key(&next, |listed| listed.0 as usize);
-        found.map_or(self.reward, |at| &self.rewards[at].1)
+    #[inline]
+    pub(crate) fn is_bounded(&self) -> bool {
+        !self.upper.is_empty()
     }
 
-    /// The states of positive probability, then any that a file in CRAAM's form lists with none.
-    pub fn support(&self) -> impl Iterator<Item = usize> + use<'a, T> {
-        self.transitions().map(|(next, _)| next).chain(self.zeros.iter().map(|&next| next as usize))
+    #[inline]
+    pub(super) fn get(&self, index: usize) -> Entry<'a, T> {
+        let at = index * self.stride;
+        let next = self.next.get(at).map_or(index, |&next| next as usize);
+        Entry {
+            next,
+            probability: &self.probability[at],
+            bounds: self.lower.get(at).zip(self.upper.get(at)),
+        }
     }
 
-    /// The radius b of the confidence set. With bounds per entry, it is the upper bound of every
-    /// entry that is not listed.
-    #[must_use]
-    pub fn radius(&self) -> &'a T {
-        self.radius
-    }
-
-    /// The centre of the confidence set: its positive probabilities, by state number.
-    pub fn transitions(&self) -> impl Iterator<Item = (usize, &'a T)> + use<'a, T> {
-        let zero = self.zero;
-        self.stored().map(|entry| (entry.next, entry.probability)).filter(move |(_, p)| *p > zero)
-    }
-
-    /// Each listed state with its lower and upper bound; nothing if the model has no bounds.
-    pub fn bounds(&self) -> impl Iterator<Item = (usize, &'a T, &'a T)> + use<'a, T> {
-        self.entries().filter_map(|entry| entry.bounds.map(|(low, high)| (entry.next, low, high)))
-    }
-
-    /// The states of positive probability, if the radius is zero and so lets no mass go elsewhere.
-    pub(crate) fn unmoved_reach(&self) -> Option<Vec<usize>> {
-        (self.radius == self.zero).then(|| self.transitions().map(|(next, _)| next).collect())
+    #[inline]
+    pub(super) fn iter(self) -> impl Iterator<Item = Entry<'a, T>> {
+        (0..self.len).map(move |index| self.get(index))
     }
 
     /// The entries that have a positive probability or bounds of their own.
-    pub(crate) fn entries(&self) -> impl Iterator<Item = Entry<'a, T>> + use<'a, T> {
-        let zero = self.zero;
-        self.stored().filter(move |entry| {
+    #[inline]
+    pub(super) fn listed(self, zero: &'a T) -> impl Iterator<Item = Entry<'a, T>> {
+        self.iter().filter(move |entry| {
             entry.bounds.map_or(entry.probability > zero, |(_, upper)| upper >= zero)
         })
-    }
-
-    /// A dense row's probabilities, one for each state.
-    pub(crate) fn dense(&self) -> Option<&'a [T]> {
-        let Extent { start, len, .. } = self.extent;
-        self.stored.next.is_empty().then(|| &self.stored.probability[start..start + len])
-    }
-
-    fn stored(&self) -> impl Iterator<Item = Entry<'a, T>> + use<'a, T> {
-        let (stored, Extent { start, len, stride }) = (self.stored, self.extent);
-        (0..len).map(move |index| {
-            let at = start + index * stride;
-            stored.get(at, stored.next.get(at).map_or(index, |&next| next as usize))
-        })
-    }
-}
-
-/// A mean of transition rewards is derived from the rest, and its last bit is not compared.
-impl<T: Scalar> PartialEq for Pair<'_, T> {
-    fn eq(&self, other: &Self) -> bool {
-        let head = |pair: &Self| (pair.state, pair.action, pair.radius, pair.rewards, pair.zeros);
-        head(self) == head(other)
-            && (self.reward == other.reward || !self.rewards.is_empty())
-            && self.transitions().eq(other.transitions())
-            && self.bounds().eq(other.bounds())
-    }
-}
-
-impl<T: Scalar> std::fmt::Debug for Pair<'_, T> {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.debug_struct("Pair")
-            .field("state", &self.state)
-            .field("action", &self.action)
-            .field("reward", self.reward)
-            .field("radius", self.radius)
-            .field("transitions", &self.transitions().collect::<Vec<_>>())
-            .field("transition_rewards", &self.rewards)
-            .field("bounds", &self.bounds().collect::<Vec<_>>())
-            .finish()
     }
 }

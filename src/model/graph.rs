@@ -1,6 +1,6 @@
 //! Which states can reach which.
 
-use super::Model;
+use super::AsView;
 use crate::scalar::Scalar;
 
 /// A directed graph on the states.
@@ -39,7 +39,8 @@ impl Graph {
 /// # Ok::<(), evi::Error>(())
 /// ```
 #[must_use]
-pub fn is_communicating<T: Scalar>(model: &Model<T>) -> bool {
+pub fn is_communicating<T: Scalar>(model: &impl AsView<T>) -> bool {
+    let model = model.as_view();
     let states = model.state_count();
     let (mut forward, mut backward) = (Graph::new(states), Graph::new(states));
     for pair in model.all_pairs() {

@@ -1,104 +1,122 @@
-//! Where a model's numbers lie in memory. Contents alone decide it, and it fixes the order of
-//! every sum.
+//! Where a model's numbers lie in memory. A row's contents alone decide its kind, and its kind
+//! fixes the order of every sum.
 //!
-//! States come in blocks of eight. A block's short rows lie side by side in panels: panel n holds
-//! the short row with the nth best reward of each state, so late panels are seldom read. Longer
-//! rows lie by themselves, sparse or dense, and so do the short rows of a state that has far more
-//! actions than its neighbours. Each row has a slot, which indexes its reward and radius.
+//! States come in blocks of eight, and a block's pairs in panels of eight: panel n has a lane for
+//! the pair with the nth best reward of each state, so late panels are seldom read. A state with
+//! far more actions than its neighbours has the rest in panels of its own. A pair's slot is its
+//! lane among those of all panels, and indexes its reward and radius. Short rows lie side by side
+//! in their panel. Longer rows lie by themselves, sparse or dense.
 
 use std::ops::Range;
 
-use super::entries::{Entries, Extent, Pair};
-use super::ragged::Ragged;
-use crate::scalar::{Arithmetic, Scalar};
-
-/// States in a block, and rows in a panel. Long rows are padded to a multiple of it.
-pub(crate) const BLOCK: usize = 8;
+pub(crate) use super::entries::{BLOCK, to_cache_line};
+use super::entries::{Entries, Row, release};
+use super::rounding::{Flaw, Slip};
+use crate::scalar::Scalar;
 
 /// The most entries in a short row.
 pub(crate) const SHORT: usize = 16;
 
-/// A panel with fewer rows than this is mostly padding.
-const WELL_FILLED: usize = 3;
-
-/// The most such panels in a block. Beyond that, their rows are packed together instead.
-const SPARSE_PANELS: usize = 8;
-
-/// How many numbers lie between an address and the next at which a block of them is aligned.
-pub(crate) fn to_cache_line<T>(address: *const T) -> usize {
-    if matches!(size_of::<T>(), 4 | 8) {
-        address.align_offset(BLOCK * size_of::<T>()) % BLOCK
-    } else {
-        0
-    }
-}
-
-/// Where a block's panels, long rows and slots begin.
+/// Where a block's panels begin, and where those begin that belong to one state each.
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Block {
-    pub(crate) panel: u32,
-    pub(crate) long: u32,
-    pub(crate) slot: u32,
+    pub(crate) first: u32,
+    pub(crate) first_owned: u32,
 }
 
-/// Up to eight short rows, entry by entry.
-#[derive(Clone, Copy, Debug)]
+/// Up to eight pairs, with their short rows entry by entry.
+#[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Panel {
     pub(crate) start: usize,
-    /// Entries in the longest row.
+    /// The entries in each lane's short row, the most of those, and how many would fit.
+    pub(crate) lengths: [u8; BLOCK],
     pub(crate) width: u8,
-    /// A bit for each lane that holds a row.
+    pub(super) room: u8,
+    /// A bit for each lane that holds a pair, and for each of those whose row is long.
     pub(crate) live: u8,
+    pub(crate) long: u8,
     /// Whether each entry's successors are consecutive states, as in chains and grids.
     pub(crate) consecutive: bool,
+    /// If the panel belongs to one state, that state within its block.
+    pub(crate) owner: u8,
 }
 
-/// A row that is in no panel.
-#[derive(Clone, Copy, Debug)]
+/// A row that lies by itself.
+#[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Long {
     pub(crate) start: usize,
-    pub(crate) len: u32,
-    /// The state, within its block.
-    pub(crate) lane: u8,
+    pub(crate) listed: u32,
     pub(crate) kind: Kind,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(crate) enum Kind {
-    /// A short row, in this column of eight that lie side by side from `start`.
-    Packed {
-        column: u8,
-    },
+    #[default]
     Sparse,
     Dense,
+    /// Dense, and in the caller's array.
+    Borrowed,
 }
 
-/// A checked pair that waits for the rest of its block.
-#[derive(Clone, Debug)]
-pub(super) struct Staged<T> {
-    pub(super) state: u32,
-    pub(super) action: u32,
-    pub(super) reward: T,
-    pub(super) radius: T,
-    pub(super) row: StagedRow,
-    pub(super) transition_rewards: Range<usize>,
-    pub(super) listed_zeros: Range<usize>,
-}
-
-impl<T> Staged<T> {
-    /// Where a short row waits.
-    fn short_row(&self) -> Range<usize> {
-        if let StagedRow::Short(range) = &self.row { range.clone() } else { 0..0 }
+impl Kind {
+    /// How a row with this many entries is stored; `None` if it is short.
+    #[inline]
+    pub(super) fn of(listed: usize, states: usize) -> Option<Self> {
+        // From a third full, reading zeros is quicker than gathering values.
+        (listed > SHORT).then_some(if 3 * listed >= states { Self::Dense } else { Self::Sparse })
     }
 }
 
-#[derive(Clone, Debug)]
-pub(super) enum StagedRow {
-    Short(Range<usize>),
-    Long(Long),
+impl Long {
+    /// The numbers that the row has, in a model of this many states.
+    #[inline]
+    pub(crate) fn len(self, states: usize) -> usize {
+        if self.kind == Kind::Sparse { self.listed as usize } else { states }
+    }
 }
 
-/// An action and the slot of its row.
+/// What only some pairs have.
+#[derive(Clone, Debug)]
+pub(crate) struct Extras<T> {
+    /// The reward of each listed state, in order; empty if the pair has one reward.
+    pub(crate) rewards: Vec<(u32, T)>,
+    /// The greatest of those and their mean, less the least.
+    pub(crate) range: Option<T>,
+    /// The states that are in the support although they have no probability.
+    pub(crate) zeros: Vec<u32>,
+    /// What storing the pair changed beside its row, if it was given in the model's own scalar.
+    pub(super) mean_slip: Slip,
+    pub(super) rewards_slip: Slip,
+    pub(super) infinite_radius: bool,
+    pub(super) support_lost: bool,
+}
+
+impl<T> Default for Extras<T> {
+    fn default() -> Self {
+        let [mean_slip, rewards_slip] = [Slip::default(); 2];
+        Self {
+            rewards: Vec::new(),
+            range: None,
+            zeros: Vec::new(),
+            mean_slip,
+            rewards_slip,
+            infinite_radius: false,
+            support_lost: false,
+        }
+    }
+}
+
+impl<T> Extras<T> {
+    /// These, unless there is nothing to them.
+    #[inline]
+    pub(super) fn boxed(self) -> Option<Box<Self>> {
+        let slipped = !(self.mean_slip.absolute.is_zero() && self.rewards_slip.absolute.is_zero());
+        let lists = !(self.rewards.is_empty() && self.zeros.is_empty());
+        (lists || slipped || self.infinite_radius || self.support_lost).then(|| Box::new(self))
+    }
+}
+
+/// An action and the slot of its pair.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Choice {
     pub(crate) action: u32,
@@ -107,6 +125,10 @@ pub(crate) struct Choice {
 
 #[derive(Clone, Debug)]
 pub(crate) struct Layout<T> {
+    /// The states that the model has, or will have once it is complete.
+    pub(crate) states: usize,
+    pub(crate) transitions: usize,
+    pub(crate) bounded: bool,
     /// Where each state's choices begin, and where the last one's end.
     pub(crate) first_choice: Vec<u32>,
     /// Each state's actions, in tie order.
@@ -114,64 +136,95 @@ pub(crate) struct Layout<T> {
     /// One more than there are blocks.
     pub(crate) blocks: Vec<Block>,
     pub(crate) panels: Vec<Panel>,
-    pub(crate) longs: Vec<Long>,
+    /// By slot. `longs` and `extras` end with the last slot that has one.
     pub(crate) reward: Vec<T>,
     pub(crate) radius: Vec<T>,
+    pub(super) flaws: Vec<Flaw>,
+    pub(crate) longs: Vec<Long>,
+    pub(super) extras: Vec<Option<Box<Extras<T>>>>,
     pub(crate) short: Entries<T>,
     pub(crate) sparse: Entries<T>,
     pub(crate) dense: Entries<T>,
-    pub(crate) transition_rewards: Ragged<(u32, T)>,
-    pub(crate) listed_zeros: Ragged<u32>,
+    /// The entries of `sparse` and `dense` that edits have left unused.
+    pub(super) waste: usize,
 }
 
 impl<T: Scalar> Layout<T> {
-    pub(super) fn new() -> Self {
+    pub(super) fn new(states: usize) -> Self {
         Self {
+            states,
+            transitions: 0,
+            bounded: false,
             first_choice: vec![0],
             choices: Vec::new(),
             blocks: vec![Block::default()],
             panels: Vec::new(),
-            longs: Vec::new(),
             reward: Vec::new(),
             radius: Vec::new(),
+            flaws: Vec::new(),
+            longs: Vec::new(),
+            extras: Vec::new(),
             short: Entries::default(),
             sparse: Entries::default(),
             dense: Entries::default(),
-            transition_rewards: Ragged::default(),
-            listed_zeros: Ragged::default(),
+            waste: 0,
         }
     }
 
-    /// Empties the layout and keeps its memory.
-    pub(super) fn clear(&mut self) {
+    /// Makes room for this many pairs, if they are spread evenly over the states.
+    pub(super) fn reserve(&mut self, pairs: usize) {
+        let (blocks, actions) = (self.states.div_ceil(BLOCK), pairs / self.states);
+        let slots = (blocks * BLOCK * actions).min(2 * pairs);
+        self.first_choice.reserve_exact(self.states);
+        self.choices.reserve_exact(pairs);
+        self.blocks.reserve_exact(blocks);
+        self.panels.reserve_exact(slots / BLOCK);
+        self.reward.reserve_exact(slots);
+        self.radius.reserve_exact(slots);
+        self.flaws.reserve_exact(slots);
+    }
+
+    /// Forgets the blocks, and keeps their memory and the long rows.
+    pub(super) fn clear_blocks(&mut self) {
         self.first_choice.truncate(1);
         self.blocks.truncate(1);
         self.choices.clear();
         self.panels.clear();
-        self.longs.clear();
         self.reward.clear();
         self.radius.clear();
-        (self.transition_rewards, self.listed_zeros) = Default::default();
-        [&mut self.short, &mut self.sparse, &mut self.dense].into_iter().for_each(Entries::clear);
+        self.flaws.clear();
+        self.longs.clear();
+        self.extras.clear();
+        self.short.clear();
+        self.transitions = 0;
     }
 
-    pub(super) fn shrink_to_fit(&mut self) {
-        self.first_choice.shrink_to_fit();
-        self.blocks.shrink_to_fit();
-        self.choices.shrink_to_fit();
-        self.panels.shrink_to_fit();
-        self.longs.shrink_to_fit();
-        self.reward.shrink_to_fit();
-        self.radius.shrink_to_fit();
-        self.transition_rewards.shrink_to_fit();
-        self.listed_zeros.shrink_to_fit();
+    /// An empty layout in this one's memory.
+    pub(super) fn emptied(mut self, states: usize) -> Self {
+        self.clear_blocks();
+        self.sparse.clear();
+        self.dense.clear();
+        Self { states, waste: 0, ..self }
+    }
+
+    pub(super) fn release_spare_memory(&mut self) {
+        release(&mut self.first_choice);
+        release(&mut self.blocks);
+        release(&mut self.choices);
+        release(&mut self.panels);
+        release(&mut self.reward);
+        release(&mut self.radius);
+        release(&mut self.flaws);
+        release(&mut self.longs);
+        release(&mut self.extras);
         [&mut self.short, &mut self.sparse, &mut self.dense]
             .into_iter()
-            .for_each(Entries::shrink_to_fit);
+            .for_each(Entries::release_spare_memory);
     }
 
-    /// States laid out so far.
-    pub(super) fn states(&self) -> usize {
+    /// The states whose blocks have been laid out.
+    #[inline]
+    pub(super) fn placed_states(&self) -> usize {
         self.first_choice.len() - 1
     }
 
@@ -180,204 +233,75 @@ impl<T: Scalar> Layout<T> {
         &self.choices[self.first_choice[state] as usize..self.first_choice[state + 1] as usize]
     }
 
-    /// The entries that a block stores, with the padding of its panels.
-    pub(crate) fn entries_in(&self, block: usize) -> usize {
-        let (from, to) = (self.blocks[block], self.blocks[block + 1]);
-        let panels = self.panels[from.panel as usize..to.panel as usize].iter();
-        let longs = self.longs[from.long as usize..to.long as usize].iter();
-        panels
-            .map(|panel| BLOCK * usize::from(panel.width))
-            .chain(longs.map(|long| long.len as usize))
-            .sum()
+    #[inline]
+    pub(crate) fn panels_of(&self, block: usize) -> Range<usize> {
+        self.blocks[block].first as usize..self.blocks[block + 1].first as usize
     }
 
-    /// Where the row in one of a state's slots lies.
+    /// The long rows of one panel.
+    pub(crate) fn longs_of(&self, panel: usize) -> impl Iterator<Item = Long> {
+        lanes_of(self.panels[panel].long.into()).map(move |lane| self.longs[panel * BLOCK + lane])
+    }
+
+    /// The entries that a block's sweep may read, with the padding of its panels.
+    pub(crate) fn entries_in(&self, block: usize) -> usize {
+        let of_panel = |panel: usize| {
+            let long: usize = self.longs_of(panel).map(|long| long.len(self.states)).sum();
+            BLOCK * usize::from(self.panels[panel].width) + long
+        };
+        self.panels_of(block).map(of_panel).sum()
+    }
+
+    /// A slot's row, if it is long.
     #[inline]
-    pub(super) fn row(&self, state: usize, slot: usize) -> (&Entries<T>, Extent) {
-        let (block, end) = (self.blocks[state / BLOCK], self.blocks[state / BLOCK + 1]);
-        let offset = slot - block.slot as usize;
-        match offset.checked_sub((end.panel - block.panel) as usize * BLOCK) {
-            None => {
-                let panel = self.panels[block.panel as usize + offset / BLOCK];
-                let start = panel.start + offset % BLOCK;
-                (&self.short, Extent { start, len: panel.width.into(), stride: BLOCK })
+    pub(crate) fn long(&self, slot: usize) -> Option<Long> {
+        (self.panels[slot / BLOCK].long >> (slot % BLOCK) & 1 == 1).then(|| self.longs[slot])
+    }
+
+    /// How many entries a slot's row lists.
+    #[inline]
+    pub(crate) fn listed(&self, slot: usize) -> usize {
+        let short = self.panels[slot / BLOCK].lengths[slot % BLOCK];
+        self.long(slot).map_or(short.into(), |long| long.listed as usize)
+    }
+
+    /// A slot's row, given the caller's array.
+    #[inline]
+    pub(super) fn row<'a>(&'a self, slot: usize, borrowed: &'a [T]) -> Row<'a, T> {
+        let (panel, lane) = (&self.panels[slot / BLOCK], slot % BLOCK);
+        match self.long(slot) {
+            None => self.short.row(panel.start + lane, panel.lengths[lane].into(), BLOCK),
+            Some(Long { start, kind: Kind::Borrowed, .. }) => {
+                Row::dense(&borrowed[start..][..self.states])
             }
-            Some(index) => {
-                let long = self.longs[block.long as usize + index];
-                let (start, stride) = match long.kind {
-                    Kind::Packed { column } => (long.start + usize::from(column), BLOCK),
-                    Kind::Sparse | Kind::Dense => (long.start, 1),
-                };
-                (self.store(long.kind), Extent { start, len: long.len as usize, stride })
-            }
+            Some(long) => self.store(long.kind).row(long.start, long.len(self.states), 1),
         }
     }
 
     #[inline]
     pub(crate) fn store(&self, kind: Kind) -> &Entries<T> {
-        match kind {
-            Kind::Packed { .. } => &self.short,
-            Kind::Sparse => &self.sparse,
-            Kind::Dense => &self.dense,
-        }
-    }
-
-    /// Stores a row of `listed` entries, which is more than [`SHORT`].
-    pub(super) fn store_long(&mut self, row: &Pair<'_, T>, listed: usize, states: usize) -> Long {
-        // From a third full, reading zeros is quicker than gathering values.
-        let dense = 3 * listed >= states;
-        let (store, len) =
-            if dense { (&mut self.dense, states) } else { (&mut self.sparse, listed) };
-        let bounded = row.stored.bounded();
-        let start = store.align(len + BLOCK, row.zero, bounded, !dense);
-        let end = start + len.next_multiple_of(BLOCK);
-        if !dense {
-            row.entries().for_each(|entry| store.push(entry));
-            // Padding repeats a successor, so that it brings no new value into the row.
-            store.next.resize(end, store.next[start]);
-        } else if row.extent.len == states && !bounded {
-            store.probability.extend_from_slice(&row.stored.probability);
-        } else {
-            store.pad(end, row.zero, bounded);
-            row.entries().for_each(|entry| store.put(start + entry.next, entry));
-        }
-        store.pad(end, row.zero, bounded);
-        let kind = if dense { Kind::Dense } else { Kind::Sparse };
-        Long { start, len: len as u32, lane: (row.state % BLOCK) as u8, kind }
-    }
-
-    /// Lays out the next block from its pairs. Every state of the block must have one.
-    pub(super) fn push_block(
-        &mut self,
-        pairs: &mut [Staged<T>],
-        staged: &Entries<T>,
-        states: usize,
-        zero: &T,
-    ) {
-        let is_long = |pair: &Staged<T>| matches!(pair.row, StagedRow::Long(_));
-        pairs.sort_unstable_by(|a, b| {
-            let by_reward = || b.reward.partial_cmp(&a.reward).unwrap_or(std::cmp::Ordering::Equal);
-            let kind = (is_long(a), a.state).cmp(&(is_long(b), b.state));
-            kind.then_with(by_reward).then(a.action.cmp(&b.action))
-        });
-        let (shorts, longs) = pairs.split_at(pairs.partition_point(|pair| !is_long(pair)));
-        let [mut short_lanes, mut long_lanes] = [[&shorts[..0]; BLOCK]; 2];
-        for (lanes, pairs) in [(&mut short_lanes, shorts), (&mut long_lanes, longs)] {
-            for rows in pairs.chunk_by(|a, b| a.state == b.state) {
-                lanes[rows[0].state as usize % BLOCK] = rows;
-            }
-        }
-
-        let (first_slot, panels) = (self.reward.len(), panel_count(short_lanes.map(<[_]>::len)));
-        for index in 0..panels {
-            self.push_panel(short_lanes.map(|rows| rows.get(index)), staged, states, zero);
-        }
-        for lane in 0..BLOCK.min(states - self.states()) {
-            let first = self.choices.len();
-            let (in_panels, surplus) =
-                short_lanes[lane].split_at(panels.min(short_lanes[lane].len()));
-            for (index, pair) in in_panels.iter().enumerate() {
-                self.give_slot(pair, first_slot + index * BLOCK + lane);
-            }
-            for pairs in surplus.chunks(BLOCK) {
-                let rows = std::array::from_fn(|column| pairs.get(column));
-                let Panel { start, width, .. } = self.interleave(rows, staged, states, zero);
-                for (pair, column) in pairs.iter().zip(0..) {
-                    let kind = Kind::Packed { column };
-                    self.push_long(pair, Long { start, len: width.into(), lane: lane as u8, kind });
-                }
-            }
-            for pair in long_lanes[lane] {
-                if let StagedRow::Long(long) = pair.row {
-                    self.push_long(pair, long);
-                }
-            }
-            self.choices[first..].sort_unstable_by_key(|choice| choice.action);
-            self.first_choice.push(self.choices.len() as u32);
-        }
-        let [panel, long, slot] =
-            [self.panels.len(), self.longs.len(), self.reward.len()].map(|n| n as u32);
-        self.blocks.push(Block { panel, long, slot });
+        if kind == Kind::Sparse { &self.sparse } else { &self.dense }
     }
 
     #[inline]
-    fn give_slot(&mut self, pair: &Staged<T>, slot: usize) {
-        self.choices.push(Choice { action: pair.action, slot: slot as u32 });
-        self.transition_rewards.place(slot, &pair.transition_rewards);
-        self.listed_zeros.place(slot, &pair.listed_zeros);
+    pub(crate) fn extras(&self, slot: usize) -> Option<&Extras<T>> {
+        self.extras.get(slot)?.as_deref()
     }
 
-    fn push_long(&mut self, pair: &Staged<T>, long: Long) {
-        self.give_slot(pair, self.reward.len());
-        self.reward.push(pair.reward.clone());
-        self.radius.push(pair.radius.clone());
-        self.longs.push(long);
-    }
-
-    fn push_panel(
-        &mut self,
-        rows: [Option<&Staged<T>>; BLOCK],
-        staged: &Entries<T>,
-        states: usize,
-        zero: &T,
-    ) {
-        for pair in rows {
-            // An empty lane is computed only in vectors, whose types all have an infinity.
-            let never_wins = || zero.constant(f64::NEG_INFINITY);
-            self.reward.push(pair.map_or_else(never_wins, |pair| pair.reward.clone()));
-            self.radius.push(pair.map_or(zero, |pair| &pair.radius).clone());
-        }
-        let panel = self.interleave(rows, staged, states, zero);
-        self.panels.push(panel);
-    }
-
-    /// Stores short rows side by side.
-    fn interleave(
-        &mut self,
-        rows: [Option<&Staged<T>>; BLOCK],
-        staged: &Entries<T>,
-        states: usize,
-        zero: &T,
-    ) -> Panel {
-        let ranges = rows.map(|pair| pair.map_or(0..0, Staged::short_row));
-        let width = ranges.iter().map(Range::len).max().unwrap_or(0);
-        let start = self.short.align(width * BLOCK, zero, staged.bounded(), true);
-        let (end, store) = (start + width * BLOCK, &mut self.short);
-        store.pad(end, zero, staged.bounded());
-        store.next.resize(end, 0);
-        let mut live = 0;
-        for (lane, range) in ranges.iter().enumerate() {
-            live |= u8::from(!range.is_empty()) << lane;
-            for (from, at) in range.clone().zip((start + lane..end).step_by(BLOCK)) {
-                store.next[at] = staged.next[from];
-                store.put(at, staged.get(from, 0));
-            }
-        }
-        // Padding has no mass, so it may name whichever state makes the successors consecutive.
-        let mut consecutive = true;
-        for (index, next) in store.next[start..].chunks_mut(BLOCK).enumerate() {
-            let mut real = (0..BLOCK).filter(|&lane| index < ranges[lane].len());
-            let base = real.next().and_then(|lane| (next[lane] as usize).checked_sub(lane));
-            match base.filter(|base| {
-                base + BLOCK <= states && real.all(|lane| next[lane] as usize == base + lane)
-            }) {
-                Some(base) => {
-                    next.iter_mut().zip(base as u32..).for_each(|(next, state)| *next = state)
-                }
-                None => consecutive = false,
-            }
-        }
-        Panel { start, width: width as u8, live, consecutive }
+    /// Whether a slot's transition rewards are all in the `premium` column, which has no place for
+    /// those of states that the row leaves out.
+    #[inline]
+    pub(crate) fn has_premiums(&self, slot: usize) -> bool {
+        self.extras(slot).is_some_and(|extras| extras.rewards.len() == self.listed(slot))
     }
 }
 
-/// How many panels a block gets, whose states have this many short rows.
-fn panel_count(mut rows: [usize; BLOCK]) -> usize {
-    let most = rows.iter().copied().max().unwrap_or(0);
-    if most <= SPARSE_PANELS {
-        return most;
-    }
-    rows.sort_unstable();
-    let well_filled = rows[BLOCK - WELL_FILLED];
-    if most - well_filled > SPARSE_PANELS { well_filled } else { most }
+/// The lanes whose bits are set.
+#[inline(always)]
+pub(crate) fn lanes_of(mut bits: u64) -> impl Iterator<Item = usize> {
+    std::iter::from_fn(move || {
+        let lane = (bits != 0).then(|| bits.trailing_zeros() as usize);
+        bits &= bits.wrapping_sub(1);
+        lane
+    })
 }

@@ -1,4 +1,4 @@
-//! Models from slices and from nalgebra's matrices.
+//! Models from nalgebra's matrices.
 
 use nalgebra::DMatrix;
 use nalgebra_sparse::CsrMatrix;
@@ -10,35 +10,6 @@ use crate::limits;
 use crate::scalar::Scalar;
 
 impl<T: Scalar> Model<T> {
-    /// A model in which every state has actions `0..actions`, from row-major arrays:
-    /// `transitions[state][action][next]`, `rewards[state][action]` and `radii[state][action]`.
-    ///
-    /// ```
-    /// let model = evi::Model::from_slices(2, 1, &[0.9, 0.1, 0.2, 0.8], &[1.0, 0.0], &[0.1, 0.1])?;
-    /// assert_eq!(model.transition_count(), 4);
-    /// # Ok::<(), evi::Error>(())
-    /// ```
-    ///
-    /// # Errors
-    /// If a length is wrong, or as for [`ModelBuilder::pair`].
-    pub fn from_slices(
-        states: usize,
-        actions: usize,
-        transitions: &[T],
-        rewards: &[T],
-        radii: &[T],
-    ) -> Result<Self> {
-        let pairs = states.saturating_mul(actions);
-        check_shape("rewards", pairs, rewards.len())?;
-        check_shape("radii", pairs, radii.len())?;
-        check_shape("transition probabilities", pairs.saturating_mul(states), transitions.len())?;
-        rectangular(states, actions, |builder, state, action| {
-            let pair = state * actions + action;
-            let row = transitions[pair * states..][..states].iter().cloned();
-            builder.dense_pair(state, action, rewards[pair].clone(), radii[pair].clone(), row)
-        })
-    }
-
     /// A model from one square matrix for each action, whose rows sum to 1, and from matrices of
     /// rewards and radii with a row for each state and a column for each action.
     ///
@@ -62,19 +33,29 @@ impl<T: Scalar> Model<T> {
         check_shapes(transitions.iter().map(DMatrix::shape), rewards, radii)?;
         let states = rewards.nrows();
         // The matrices are column-major, so a block of rows is read at a time, a cache line deep.
-        let mut rows = vec![[(); BLOCK].map(|()| Vec::new()); transitions.len()];
+        let mut blocks: Vec<Vec<T>> = transitions
+            .iter()
+            .map(|matrix| matrix.iter().take(BLOCK * states).cloned().collect())
+            .collect();
         rectangular(states, rewards.ncols(), |builder, state, action| {
+            let block = &mut blocks[action];
             if state % BLOCK == 0 {
-                for column in transitions[action].as_slice().chunks_exact(states) {
-                    rows[action]
-                        .iter_mut()
-                        .zip(&column[state..])
-                        .for_each(|(row, p)| row.push(p.clone()));
+                for (next, column) in
+                    transitions[action].as_slice().chunks_exact(states).enumerate()
+                {
+                    let entries = column[state..].iter().take(BLOCK).enumerate();
+                    entries.for_each(|(row, p)| block[row * states + next].clone_from(p));
                 }
             }
             let (reward, radius) =
                 (rewards[(state, action)].clone(), radii[(state, action)].clone());
-            builder.dense_pair(state, action, reward, radius, rows[action][state % BLOCK].drain(..))
+            builder.dense_pair(
+                state,
+                action,
+                reward,
+                radius,
+                block[state % BLOCK * states..][..states].iter().cloned(),
+            )
         })
     }
 
@@ -151,8 +132,9 @@ pub(super) fn rectangular<T: Scalar>(
     actions: usize,
     mut add: impl FnMut(&mut ModelBuilder<T>, usize, usize) -> Result<&mut ModelBuilder<T>>,
 ) -> Result<Model<T>> {
-    let mut builder = ModelBuilder::streaming(states)?;
+    let mut builder = ModelBuilder::new(states)?;
     check_count("pairs", states.saturating_mul(actions), limits::PAIRS)?;
+    builder.staging.reserve(states * actions);
     for state in 0..states {
         for action in 0..actions {
             add(&mut builder, state, action)?;

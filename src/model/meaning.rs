@@ -17,6 +17,11 @@ use crate::error::{Error, Fault};
 /// ```
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
+#[cfg_attr(
+    feature = "serde",
+    derive(serde::Serialize, serde::Deserialize),
+    serde(rename_all = "kebab-case")
+)]
 pub enum Set {
     /// Rows within b of p in the L1 norm: the specification's. The lowest states give mass to the
     /// top one; states that tie with it keep theirs.
@@ -62,6 +67,11 @@ impl FromStr for Set {
 
 /// Which end of their confidence intervals some rewards are.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[cfg_attr(
+    feature = "serde",
+    derive(serde::Serialize, serde::Deserialize),
+    serde(rename_all = "snake_case")
+)]
 pub(crate) enum Estimate {
     Upper,
     Lower,
@@ -81,6 +91,7 @@ impl Estimate {
 
 /// What the source of a model knew beside its numbers. Conversions keep it.
 #[derive(Clone, Debug, Default)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub(crate) struct Meaning {
     /// The set that the radii belong to, unless there are bounds.
     pub(crate) set: Set,

@@ -1,6 +1,6 @@
 //! The fixed orders that break ties.
 
-use super::Model;
+use super::{Model, ModelView};
 use crate::error::{Error, Result};
 use crate::scalar::Scalar;
 
@@ -17,11 +17,7 @@ impl<T: Scalar> Model<T> {
     /// # Errors
     /// Unless the order lists each state once.
     pub fn with_state_order(mut self, order: &[usize]) -> Result<Self> {
-        let states: Vec<u32> = (0..self.state_count() as u32).collect();
-        self.state_rank = places("state", &states, order)?;
-        if self.state_rank == states {
-            self.state_rank.clear();
-        }
+        self.view = self.view.with_state_order(order)?;
         Ok(self)
     }
 
@@ -36,6 +32,30 @@ impl<T: Scalar> Model<T> {
     /// # Errors
     /// Unless the order lists once each action number that the model uses.
     pub fn with_action_order(mut self, order: &[usize]) -> Result<Self> {
+        self.view = self.view.with_action_order(order)?;
+        Ok(self)
+    }
+}
+
+impl<T: Scalar> ModelView<'_, T> {
+    /// [`Model::with_state_order`] for a view.
+    ///
+    /// # Errors
+    /// As for that.
+    pub fn with_state_order(mut self, order: &[usize]) -> Result<Self> {
+        let states: Vec<u32> = (0..self.state_count() as u32).collect();
+        self.state_rank = places("state", &states, order)?;
+        if self.state_rank == states {
+            self.state_rank.clear();
+        }
+        Ok(self)
+    }
+
+    /// [`Model::with_action_order`] for a view.
+    ///
+    /// # Errors
+    /// As for that.
+    pub fn with_action_order(mut self, order: &[usize]) -> Result<Self> {
         let mut actions: Vec<u32> =
             self.layout.choices.iter().map(|choice| choice.action).collect();
         actions.sort_unstable();
@@ -47,7 +67,7 @@ impl<T: Scalar> Model<T> {
     }
 
     /// Takes the orders of a model that has the same states and at least these actions.
-    pub(super) fn copy_orders<S: Scalar>(&mut self, source: &Model<S>) {
+    pub(super) fn copy_orders<S: Scalar>(&mut self, source: &ModelView<'_, S>) {
         self.state_rank.clone_from(&source.state_rank);
         self.action_order.clone_from(&source.action_order);
         if !self.action_order.is_empty() {

@@ -2,7 +2,7 @@
 //! rounding at the end.
 
 use super::draft::{Draft, total};
-use super::intake::Rewards;
+use super::head::Rewards;
 use super::rounding::{Slip, round};
 use crate::error::{Fault, shown};
 use crate::limits;
@@ -90,7 +90,7 @@ impl<T: Scalar> Draft<T> {
         for repeats in order.chunk_by(|&a, &b| given.next[a] == given.next[b]) {
             let next = given.next[repeats[0]];
             if let [only] = *repeats {
-                self.entries.push(given.get(only, next as usize));
+                self.entries.push(given.as_row().get(only));
                 self.rewards.extend(rewards.get(only).cloned());
                 continue;
             }

@@ -5,6 +5,7 @@ use crate::scalar::{Arithmetic, Format, Magnitude, Scalar};
 
 /// The largest errors in one kind of number.
 #[derive(Clone, Copy, Debug, Default)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub(crate) struct Slip {
     pub(crate) absolute: Magnitude,
     /// Relative to the stored number.
@@ -55,6 +56,7 @@ pub(super) fn round<S: Scalar, T: Scalar>(
 /// How finely probabilities were rounded: each is off by at most `relative` times itself, plus
 /// `absolute`. The entry that takes a row's defect is excepted.
 #[derive(Clone, Copy, Debug, Default)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub(crate) struct Grain {
     pub(crate) relative: Magnitude,
     pub(crate) absolute: Magnitude,
@@ -67,9 +69,49 @@ impl Grain {
     }
 }
 
+/// What is wrong with one stored row that was given in its own scalar, in units of the roundoff.
+/// Each pair keeps its own, so that an edit takes the old row's away.
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct Flaw {
+    /// How far its sum is from 1, or its box from holding a distribution.
+    pub(super) defect: f32,
+    /// Its L1 distance from the given row, once that is repaired exactly.
+    pub(super) error: f32,
+}
+
+impl Flaw {
+    /// An error in those units, rounded up.
+    #[inline]
+    pub(super) fn count(error: Magnitude, format: Format) -> f32 {
+        match format.bits() {
+            Some(bits) if !error.is_zero() => {
+                (error.doubled(bits).to_f64() as f32).next_up().max(f32::MIN_POSITIVE)
+            }
+            _ => 0.0,
+        }
+    }
+
+    /// Floats that are not negative are in the order of their bits, which vectors compare sooner.
+    #[inline]
+    pub(super) fn max(self, other: Self) -> Self {
+        let max = |a: f32, b: f32| f32::from_bits(a.to_bits().max(b.to_bits()));
+        Self { defect: max(self.defect, other.defect), error: max(self.error, other.error) }
+    }
+
+    pub(super) fn rounding(self, format: Format) -> Rounding {
+        let [defect, error] =
+            [self.defect, self.error].map(|count| format.roundoff() * f64::from(count));
+        // A repaired row is the one that the user gave, but for the rounding of the repair.
+        let (defect, rows_rounded) = (defect + error, !error.is_zero());
+        let grain = if rows_rounded { Grain::of(format) } else { Grain::default() };
+        Rounding { grain, row: defect + error, defect, rows_rounded, ..Rounding::default() }
+    }
+}
+
 /// The largest errors that input rounding caused. The true row is the given one, with whatever
 /// its sum lacks added to its first largest entry.
 #[derive(Clone, Copy, Debug, Default)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub(crate) struct Rounding {
     pub(crate) reward: Slip,
     pub(crate) transition_reward: Slip,
@@ -109,7 +151,9 @@ impl Rounding {
             self.large_radius = self.large_radius.max(pair.large_radius);
         }
         if pair.rows_rounded {
-            (self.rows_rounded, self.grain) = (true, pair.grain);
+            self.rows_rounded = true;
+            self.grain.relative = self.grain.relative.max(pair.grain.relative);
+            self.grain.absolute = self.grain.absolute.max(pair.grain.absolute);
         }
     }
 

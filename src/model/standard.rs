@@ -1,4 +1,4 @@
-//! Standard models. Those with decimal parameters are exact, to be [converted](Model::convert);
+//! Standard models. Those with decimal parameters are exact, to be [converted](crate::ModelView::convert);
 //! the random ones are `f64`. Radii are zero unless stated: see [`Model::with_radius`].
 
 use std::collections::BTreeMap;

@@ -1,63 +1,115 @@
-//! Facts about all the pairs of a model.
+//! Facts about all the pairs of a model. They are gathered when first needed, so an edit need only
+//! forget them, and they cannot depend on how the model came about.
 
-use super::layout::{Kind, StagedRow};
-use crate::scalar::{Arithmetic, Scalar};
+use super::layout::{BLOCK, Kind, Layout, lanes_of};
+use super::rounding::{Flaw, Rounding};
+use crate::scalar::{Magnitude, Scalar};
 
-/// Facts about all the pairs, gathered as they are added.
 #[derive(Clone, Debug)]
 pub(crate) struct Summary<T> {
-    pub(crate) zero: T,
     pub(crate) least_reward: T,
     pub(crate) greatest_reward: T,
     pub(crate) least_radius: T,
     pub(crate) greatest_radius: T,
-    pub(crate) bounded: bool,
-    pub(crate) transitions: usize,
-    /// The most entries in a row of each kind.
-    pub(crate) widest_short: usize,
-    pub(crate) widest_sparse: usize,
-    pub(crate) widest_dense: usize,
+    pub(crate) short: Census,
+    pub(crate) sparse: Census,
+    pub(crate) dense: Census,
+    /// Whether some pair has transition rewards, and some states of no probability in its support.
+    pub(crate) has_rewards: bool,
+    pub(crate) has_zeros: bool,
+    pub(crate) rounding: Rounding,
+}
+
+/// The rows of one kind.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Census {
+    pub(crate) rows: usize,
+    /// The numbers that they take up, and the most that one lists.
+    pub(crate) entries: usize,
+    pub(crate) widest: usize,
+}
+
+impl Census {
+    #[inline]
+    fn count(&mut self, rows: usize, entries: usize, widest: usize) {
+        *self = Self {
+            rows: self.rows + rows,
+            entries: self.entries + entries,
+            widest: self.widest.max(widest),
+        };
+    }
 }
 
 impl<T: Scalar> Summary<T> {
-    pub(super) fn new(reward: &T, radius: &T, bounded: bool) -> Self {
-        let zero = reward.constant(0.0);
-        Self {
-            least_reward: reward.plus(&zero),
-            greatest_reward: reward.plus(&zero),
-            least_radius: radius.clone(),
-            greatest_radius: radius.clone(),
-            zero,
-            bounded,
-            transitions: 0,
-            widest_short: 0,
-            widest_sparse: 0,
-            widest_dense: 0,
-        }
-    }
-
-    pub(super) fn count(&mut self, reward: &T, radius: &T, listed: usize, row: &StagedRow) {
-        let ranges = [
-            (reward, &mut self.least_reward, &mut self.greatest_reward),
-            (radius, &mut self.least_radius, &mut self.greatest_radius),
-        ];
-        for (value, least, greatest) in ranges {
-            if value < least {
-                least.clone_from(value);
-            } else if value > greatest {
-                greatest.clone_from(value);
+    /// For a layout whose numbers had the `inherited` errors when they were stored.
+    pub(super) fn of(layout: &Layout<T>, inherited: &Rounding) -> Self {
+        let [least_reward, greatest_reward] = extremes(layout, &layout.reward);
+        let [least_radius, greatest_radius] = extremes(layout, &layout.radius);
+        let [mut short, mut sparse, mut dense] = [Census::default(); 3];
+        for (index, panel) in layout.panels.iter().enumerate() {
+            let width = usize::from(panel.width);
+            short.count((panel.live & !panel.long).count_ones() as usize, BLOCK * width, width);
+            for long in layout.longs_of(index) {
+                let census = if long.kind == Kind::Sparse { &mut sparse } else { &mut dense };
+                census.count(1, long.len(layout.states), long.listed as usize);
             }
         }
-        let widest = match row {
-            StagedRow::Short(_) => &mut self.widest_short,
-            StagedRow::Long(long) if long.kind == Kind::Dense => &mut self.widest_dense,
-            StagedRow::Long(_) => &mut self.widest_sparse,
-        };
-        *widest = listed.max(*widest);
-        self.transitions += listed;
+
+        let flaw = layout.flaws.iter().copied().fold(Flaw::default(), Flaw::max);
+        let mut rounding = flaw.rounding(T::format(least_reward.precision()));
+        let (mut has_rewards, mut has_zeros) = (false, false);
+        for extras in layout.extras.iter().flatten() {
+            has_rewards |= !extras.rewards.is_empty();
+            has_zeros |= !extras.zeros.is_empty();
+            rounding.reward = rounding.reward.max(extras.mean_slip);
+            rounding.transition_reward = rounding.transition_reward.max(extras.rewards_slip);
+            rounding.support_lost |= extras.support_lost;
+            if extras.infinite_radius {
+                rounding.large_radius = Magnitude::INFINITE;
+            }
+        }
+        rounding.include(inherited);
+        Self {
+            least_reward,
+            greatest_reward,
+            least_radius,
+            greatest_radius,
+            short,
+            sparse,
+            dense,
+            has_rewards,
+            has_zeros,
+            rounding,
+        }
     }
 
     pub(crate) fn widest(&self) -> usize {
-        self.widest_short.max(self.widest_sparse).max(self.widest_dense)
+        self.short.widest.max(self.sparse.widest).max(self.dense.widest)
     }
+}
+
+/// The least and the greatest number that a pair has in a column of slots.
+fn extremes<T: Scalar>(layout: &Layout<T>, column: &[T]) -> [T; 2] {
+    let widen = |least: &mut T, greatest: &mut T, number: &T| {
+        if number < least {
+            least.clone_from(number);
+        }
+        if number > greatest {
+            greatest.clone_from(number);
+        }
+    };
+    // Each lane keeps its own, so that full panels are taken in vectors.
+    let mut least: [T; BLOCK] = std::array::from_fn(|_| column[0].clone());
+    let mut greatest = least.clone();
+    let [mut low, mut high] = [(); 2].map(|()| column[0].clone());
+    for (panel, numbers) in layout.panels.iter().zip(column.as_chunks::<BLOCK>().0) {
+        if panel.live == u8::MAX {
+            (0..BLOCK)
+                .for_each(|lane| widen(&mut least[lane], &mut greatest[lane], &numbers[lane]));
+        } else {
+            lanes_of(panel.live.into()).for_each(|lane| widen(&mut low, &mut high, &numbers[lane]));
+        }
+    }
+    least.iter().chain(&greatest).for_each(|number| widen(&mut low, &mut high, number));
+    [low, high]
 }

@@ -1,15 +1,16 @@
-//! Pairs whose numbers are still text, as a file's reader finds them. Each number is read exactly
+//! Pairs whose numbers are still as written, as a file's reader finds them. Each number is read exactly
 //! and rounded once; most get there through `f64`, without big integers.
 
 use super::draft::Draft;
-use super::intake::{Fitted, Head, Intake, Radius, Rewards};
+use super::head::{Radius, Rewards};
+use super::intake::{Fitted, Intake};
 use super::repeats::{agree, bounded_sum};
 use super::rounding::Slip;
-use super::staging::Staging;
+use super::staging::{Place, Staging};
 use super::{Meaning, Model, RowSums};
 use crate::error::{Error, Fault, LEAVE_OUT, Result, check_format};
 use crate::limits;
-use crate::scalar::{Magnitude, NumberError, Rational, Scalar, text};
+use crate::scalar::{Magnitude, NumberError, Numeral, Rational, Scalar};
 
 /// A number of a transition.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -31,7 +32,7 @@ pub(crate) trait Written {
     /// The file's number for it.
     fn next_as_written(&self, at: usize) -> u32;
 
-    fn text(&self, at: usize, field: Field) -> &str;
+    fn numeral(&self, at: usize, field: Field) -> Numeral<'_>;
 
     /// The error for a number that is wrong, with its place in the file.
     fn misread(&self, at: usize, field: Field, cause: &dyn std::fmt::Display) -> Error;
@@ -40,16 +41,10 @@ pub(crate) trait Written {
     fn refused(&self, fault: Fault) -> Error;
 }
 
-/// Where a pair goes in the model.
-#[derive(Clone, Copy)]
-pub(crate) struct Place {
-    pub(crate) state: usize,
-    pub(crate) action: usize,
-}
-
 /// Makes a model of written pairs, which must come in state order.
 pub(crate) struct Transcriber<T: Scalar> {
     intake: Intake<T>,
+    staging: Staging<T>,
     meaning: Meaning,
     precision: T::Precision,
     /// The numbers of each entry.
@@ -67,11 +62,11 @@ impl<T: Scalar> Transcriber<T> {
         sums: RowSums,
     ) -> Result<Self> {
         check_format(T::format(precision))?;
-        let mut intake = Intake::new(Staging::in_state_order(states)?);
-        intake.sums = sums;
+
         let (near, exact) = (Draft::default(), Draft::default());
         Ok(Self {
-            intake,
+            staging: Staging::new(states)?,
+            intake: Intake::new(states, sums),
             meaning,
             precision,
             fields: &[Field::Probability],
@@ -91,20 +86,18 @@ impl<T: Scalar> Transcriber<T> {
         self.zeros_in_support = !self.meaning.centres_invented;
     }
 
-    pub(crate) fn finish(mut self) -> Result<Model<T>> {
-        Ok(Model { meaning: self.meaning, ..self.intake.staging.finish()?.shrunk() })
+    pub(crate) fn finish(self) -> Result<Model<T>> {
+        let mut model = Model::finish(self.staging, self.intake)?;
+        model.view.meaning = self.meaning;
+        Ok(model)
     }
 
-    pub(crate) fn add(
-        &mut self,
-        Place { state, action }: Place,
-        pair: &impl Written,
-    ) -> Result<()> {
+    pub(crate) fn add(&mut self, place: Place, pair: &impl Written) -> Result<()> {
         let mut add = || {
             let radius = self.radius(pair)?;
-            let first = pair.text(0, Field::Reward);
+            let first = pair.numeral(0, Field::Reward);
             let one_reward =
-                (1..pair.transitions()).all(|at| pair.text(at, Field::Reward) == first);
+                (1..pair.transitions()).all(|at| pair.numeral(at, Field::Reward) == first);
             let by_transition = if one_reward { None } else { self.read_exactly(pair, true)? };
             let rewards = by_transition.map_or_else(|| self.one_reward(pair), Ok)?;
             let fitted = match self.fit_through_f64(pair, &radius.value)? {
@@ -116,7 +109,7 @@ impl<T: Scalar> Transcriber<T> {
                     self.intake.fit_exact(&mut self.exact, &radius.value)?
                 }
             };
-            self.intake.admit(Head { state, action, rewards, radius }, fitted)
+            self.staging.push(place, self.intake.admit_rounded(rewards, radius, fitted), None)
         };
         add().map_err(
             |error| if let Error::Input(fault) = error { pair.refused(fault) } else { error },
@@ -124,15 +117,13 @@ impl<T: Scalar> Transcriber<T> {
     }
 
     fn radius(&self, pair: &impl Written) -> Result<Radius<T>> {
-        // A negative number may round to zero.
-        let written = pair.text(0, Field::Radius);
-        let maybe_negative = written.starts_with('-') || written.contains('/');
-        match text::read::<T>(written, self.precision) {
-            Ok((value, error)) if !maybe_negative && value.to_f64() < limits::RADIUS => {
+        let written = pair.numeral(0, Field::Radius);
+        match written.read::<T>(self.precision) {
+            Ok((value, error)) if written.is_unsigned() && value.to_f64() < limits::RADIUS => {
                 Ok(Radius::with_error(value, error, false))
             }
             _ => Ok(Radius::rounded(
-                &parse(pair, 0, Field::Radius, str::parse::<Rational>)?,
+                &parse(pair, 0, Field::Radius, Numeral::exact)?,
                 self.precision,
             )?),
         }
@@ -140,7 +131,7 @@ impl<T: Scalar> Transcriber<T> {
 
     fn one_reward(&self, pair: &impl Written) -> Result<Rewards<T>> {
         let (mean, error) =
-            parse(pair, 0, Field::Reward, |written| text::read::<T>(written, self.precision))?;
+            parse(pair, 0, Field::Reward, |written| written.read::<T>(self.precision))?;
         let mut mean_slip = Slip::default();
         mean_slip.record(&mean, error);
         Ok(Rewards { mean_slip, ..Rewards::one(mean) })
@@ -153,8 +144,12 @@ impl<T: Scalar> Transcriber<T> {
         radius: &T,
     ) -> Result<Option<Fitted>, Fault> {
         let (row, precision) = (&mut self.near, self.precision);
-        let read =
-            |at, field| text::read_through_f64::<T>(pair.text(at, field), precision).ok_or(());
+        let read = |at, field| {
+            pair.numeral(at, field)
+                .through_f64::<T>(precision)
+                .map(|near| (near.value, near.error))
+                .ok_or(())
+        };
         let ordinary = !self.meaning.centres_invented
             && fill(row, pair, self.fields, read).is_ok()
             && row.entries.next.is_sorted_by(|a, b| a < b)
@@ -174,14 +169,12 @@ impl<T: Scalar> Transcriber<T> {
         with_rewards: bool,
     ) -> Result<Option<Rewards<T>>> {
         let (row, zero) = (&mut self.exact, Rational::default());
-        fill(row, pair, self.fields, |at, field| {
-            match parse(pair, at, field, str::parse::<Rational>)? {
-                number if number >= zero => Ok((number, 0.0)),
-                _ => Err(pair.misread(at, field, &"it must be at least 0")),
-            }
+        fill(row, pair, self.fields, |at, field| match parse(pair, at, field, Numeral::exact)? {
+            number if number >= zero => Ok((number, 0.0)),
+            _ => Err(pair.misread(at, field, &"it must be at least 0")),
         })?;
         for at in (0..pair.transitions()).filter(|_| with_rewards) {
-            row.rewards.push((pair.next(at), parse(pair, at, Field::Reward, str::parse)?));
+            row.rewards.push((pair.next(at), parse(pair, at, Field::Reward, Numeral::exact)?));
         }
         let entries = &row.entries;
         bounded_sum(
@@ -214,15 +207,15 @@ impl<T: Scalar> Transcriber<T> {
 }
 
 #[inline]
-fn parse<V>(
-    pair: &impl Written,
+fn parse<'p, V>(
+    pair: &'p impl Written,
     at: usize,
     field: Field,
-    parse: impl Fn(&str) -> Result<V, NumberError>,
+    parse: impl Fn(Numeral<'p>) -> Result<V, NumberError>,
 ) -> Result<V> {
-    let written = pair.text(at, field);
+    let written = pair.numeral(at, field);
     parse(written).map_err(|cause| {
-        match field == Field::Reward && written.to_lowercase().starts_with("-inf") {
+        match field == Field::Reward && written.to_string().to_lowercase().starts_with("-inf") {
             true => pair.misread(at, field, &format_args!("a reward must be finite; {LEAVE_OUT}")),
             false => pair.misread(at, field, &cause),
         }

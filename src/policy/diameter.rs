@@ -5,7 +5,7 @@ use rayon::prelude::*;
 use super::verified::{Failure, Verified, optimal};
 use crate::error::{Result, check_limit};
 use crate::limits;
-use crate::model::{Model, ModelBuilder, Rounding, is_communicating};
+use crate::model::{AsView, ModelBuilder, ModelView, Rounding, is_communicating};
 use crate::scalar::{Arithmetic, Scalar};
 
 /// The diameter of the nominal model: the longest, over pairs of states, of the least expected
@@ -21,11 +21,12 @@ use crate::scalar::{Arithmetic, Scalar};
 /// # Errors
 /// If the model is past the [limit](limits::COSTLY_LINEAR_STATES), has no probabilities, or was
 /// rounded too coarsely for that; or if the scalar cannot hold the times.
-pub fn diameter<T: Scalar>(model: &Model<T>) -> Result<Option<T>> {
+pub fn diameter<T: Scalar>(model: &impl AsView<T>) -> Result<Option<T>> {
+    let model = model.as_view();
     check_limit("states in a diameter", model.state_count(), limits::COSTLY_LINEAR_STATES)?;
     model.require_centres("the diameter")?;
     if !is_communicating(model) {
-        return if model.rounding.support_lost {
+        return if model.rounding().support_lost {
             Err(Failure::Input.into_error())
         } else {
             Ok(None)
@@ -39,9 +40,9 @@ pub fn diameter<T: Scalar>(model: &Model<T>) -> Result<Option<T>> {
 }
 
 /// When every step costs 1 until the target absorbs the chain, the bias is minus the travel time.
-fn longest_journey<T: Scalar>(model: &Model<T>, target: usize) -> Result<T> {
+fn longest_journey<T: Scalar>(model: &ModelView<'_, T>, target: usize) -> Result<T> {
     let (zero, one) = (model.zero(), model.zero().constant(1.0));
-    let mut builder = ModelBuilder::streaming(model.state_count())?;
+    let mut builder = ModelBuilder::new(model.state_count())?;
     for pair in model.all_pairs() {
         if pair.state == target {
             builder.pair(
@@ -56,9 +57,13 @@ fn longest_journey<T: Scalar>(model: &Model<T>, target: usize) -> Result<T> {
             builder.pair(pair.state, pair.action, -one.clone(), zero.clone(), row)?;
         }
     }
-    let mut journey = builder.build()?;
+    let journey = builder.build()?;
     let exact = Rounding::default();
-    journey.rounding = Rounding { reward: exact.reward, radius: exact.radius, ..model.rounding };
+    let journey = journey.inheriting(Rounding {
+        reward: exact.reward,
+        radius: exact.radius,
+        ..*model.rounding()
+    });
     let Verified { gain, bias } = optimal(&journey)?;
     if gain.iter().any(|gain| gain != zero) {
         return Err(Failure::Input.into_error());

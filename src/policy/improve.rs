@@ -7,7 +7,7 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 
 use super::chain::{Allowance, Chain, Row};
 use crate::limits;
-use crate::model::{Model, Pair, Set};
+use crate::model::{ModelView, Pair, Set};
 use crate::scalar::{Arithmetic, Format, Magnitude, Scalar};
 use crate::sets::{ConfidenceSet, Ranking};
 use crate::solve::DEFAULT_MAX_BITS;
@@ -58,10 +58,10 @@ struct Policy<T> {
     rows: Vec<Row<T>>,
 }
 
-pub(super) fn optimise<T: Scalar>(model: &Model<T>, mut budget: Budget) -> Optimised<T> {
+pub(super) fn optimise<T: Scalar>(model: &ModelView<'_, T>, mut budget: Budget) -> Optimised<T> {
     let (zero, states) = (model.zero(), model.state_count());
     let flat = vec![zero.clone(); states];
-    let has_choice = model.pair_count() > states || model.summary.greatest_radius > *zero;
+    let has_choice = model.pair_count() > states || model.summary().greatest_radius > *zero;
     let mut result = Optimised {
         gain: flat.clone(),
         bias: has_choice.then(|| first_guess(model)).flatten().unwrap_or_else(|| flat.clone()),
@@ -89,7 +89,11 @@ pub(super) fn optimise<T: Scalar>(model: &Model<T>, mut budget: Budget) -> Optim
 
 impl<T: Scalar> Optimised<T> {
     /// Finds the policy's gain and centred bias.
-    fn evaluate(&mut self, model: &Model<T>, allowance: &mut Allowance) -> Result<(), Ending> {
+    fn evaluate(
+        &mut self,
+        model: &ModelView<'_, T>,
+        allowance: &mut Allowance,
+    ) -> Result<(), Ending> {
         let chain = Chain::new(&self.policy.rows, model.zero(), allowance)?;
         let gain = chain.gain(&self.policy.rewards);
         let bias = chain.bias(&self.policy.rewards, &gain);
@@ -118,7 +122,7 @@ impl<T: Scalar> Optimised<T> {
     /// One gain lies among the increments of any backup. With several, the residual of the gain
     /// equation counts once for each step until the chain settles, and the residuals of the other
     /// rows are below the noise that the last improvement ignored.
-    pub(super) fn gain_error(&self, model: &Model<T>) -> Magnitude {
+    pub(super) fn gain_error(&self, model: &ModelView<'_, T>) -> Magnitude {
         let mut sweep = Sweep::new(model, Operator::specification());
         sweep.load(&self.bias);
         sweep.apply(model);
@@ -156,13 +160,13 @@ impl<T: Scalar> Optimised<T> {
 }
 
 /// A bias whose greedy policy is optimal or nearly so, which spares most of the linear solves.
-fn first_guess<T: Scalar>(model: &Model<T>) -> Option<Vec<T>> {
+fn first_guess<T: Scalar>(model: &ModelView<'_, T>) -> Option<Vec<T>> {
     if !model.format().at_most(f64::MANTISSA_DIGITS) {
-        let bias = optimise(&model.convert::<f64>().ok()?, Budget::DEFAULT).bias;
+        let bias = optimise(&model.convert::<f64>().ok()?.view, Budget::DEFAULT).bias;
         return Some(bias.iter().map(|&h| T::from_f64(h, model.precision())).collect());
     }
     // Enough sweeps for a reward to be felt at the far end of a chain cost about one linear solve.
-    let range = model.summary.greatest_reward.minus(&model.summary.least_reward).to_f64();
+    let range = model.summary().greatest_reward.minus(&model.summary().least_reward).to_f64();
     let mut settings =
         Settings::new(range * model.format().roundoff().sqrt().to_f64()).set(Set::L1);
     settings.options.settle_derivatives = false;
@@ -173,31 +177,32 @@ fn first_guess<T: Scalar>(model: &Model<T>) -> Option<Vec<T>> {
 }
 
 /// What rounding may do to a sum of `terms` numbers of this size, with room to spare.
-fn noise<T: Scalar>(model: &Model<T>, terms: usize, size: Magnitude) -> T {
+fn noise<T: Scalar>(model: &ModelView<'_, T>, terms: usize, size: Magnitude) -> T {
     let per_unit =
-        model.format().roundoff() * (ROOM * (terms as f64).sqrt() + ROOM) + model.rounding.defect;
+        model.format().roundoff() * (ROOM * (terms as f64).sqrt() + ROOM) + model.rounding().defect;
     (per_unit * size).to_scalar(model.precision()).unwrap_or_else(|| model.zero().clone())
 }
 
 /// The least improvement in a backup that is not rounding.
-fn bias_noise<T: Scalar>(model: &Model<T>, sweep: &Sweep<T>) -> T {
+fn bias_noise<T: Scalar>(model: &ModelView<'_, T>, sweep: &Sweep<T>) -> T {
     let size = Magnitude::of(sweep.floor()) + Magnitude::of(&sweep.extremes().bottom);
-    noise(model, model.summary.widest(), size)
+    noise(model, model.summary().widest(), size)
 }
 
 /// The least difference between gains that is not rounding.
-fn gain_noise<T: Scalar>(model: &Model<T>, gain: &[T]) -> T {
+fn gain_noise<T: Scalar>(model: &ModelView<'_, T>, gain: &[T]) -> T {
     let size = gain.iter().map(Magnitude::of).fold(Magnitude::ZERO, Magnitude::max);
     // The rewards are shifted to be negative, so those that make up a gain average its size.
-    let (reward, shift) = (model.rounding.reward, Magnitude::of(&model.summary.greatest_reward));
+    let (reward, shift) =
+        (model.rounding().reward, Magnitude::of(&model.summary().greatest_reward));
     let from_input = reward.absolute.min(reward.relative * (shift + size)) * 2.0
-        + model.rounding.row * size * ROOM;
+        + model.rounding().row * size * ROOM;
     let from_input =
         from_input.to_scalar(model.precision()).unwrap_or_else(|| model.zero().clone());
     noise(model, 4 * model.state_count(), size).plus(&from_input)
 }
 
-fn merge_gains<T: Scalar>(model: &Model<T>, mut gain: Vec<T>) -> Vec<T> {
+fn merge_gains<T: Scalar>(model: &ModelView<'_, T>, mut gain: Vec<T>) -> Vec<T> {
     let tolerance = gain_noise(model, &gain);
     let order = Ranking::new(&gain, &[]).ascending().to_vec();
     for neighbours in order.windows(2) {
@@ -212,7 +217,13 @@ fn merge_gains<T: Scalar>(model: &Model<T>, mut gain: Vec<T>) -> Vec<T> {
 impl<T: Scalar> Policy<T> {
     /// Switches each state that can do better, first in expected gain and then in bias, and says
     /// whether any did.
-    fn improve(&mut self, model: &Model<T>, sweep: &mut Sweep<T>, gain: &[T], bias: &[T]) -> bool {
+    fn improve(
+        &mut self,
+        model: &ModelView<'_, T>,
+        sweep: &mut Sweep<T>,
+        gain: &[T],
+        bias: &[T],
+    ) -> bool {
         let by_bias = Ranking::new(bias, &model.state_rank);
         let one_gain = gain.iter().all(|g| *g == gain[0]);
         let places = if one_gain { Vec::new() } else { lexicographic_places(gain, &by_bias) };
@@ -235,7 +246,7 @@ impl<T: Scalar> Policy<T> {
                 (!row.is_empty()).then(|| (model.zero().clone(), score(state, reward, row).1));
             for pair in model.pairs(state).filter(|pair| !one_gain || pair.action == winner) {
                 let offer = (
-                    pair.reward.minus(&model.summary.greatest_reward),
+                    pair.reward.minus(&model.summary().greatest_reward),
                     vertex(&pair, by_both.as_ref().unwrap_or(&by_bias)),
                 );
                 let offered = score(state, &offer.0, &offer.1);

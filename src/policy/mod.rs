@@ -12,13 +12,13 @@ use improve::{Budget, Optimised, optimise};
 use verified::Verified;
 
 use crate::error::{Error, Outcome, Result, check_limit, check_shape, shown};
-use crate::model::{Meaning, Model, Pair};
+use crate::model::{AsView, Meaning, ModelView, Pair};
 use crate::scalar::{Arithmetic, Magnitude, Scalar};
 use crate::sets::{ConfidenceSet, Ranking};
-use crate::solve::{Ending, Settings, Solution, SolveError, Solver, linear_limit, unknown_action};
+use crate::solve::{Ending, Settings, Solution, SolveError, Solver, linear_limit};
 use crate::sweep::Sweep;
 
-fn check_size<T: Scalar>(model: &Model<T>) -> Result<()> {
+fn check_size<T: Scalar>(model: &ModelView<'_, T>) -> Result<()> {
     Ok(check_limit("states in a linear solve", model.state_count(), linear_limit(model))?)
 }
 
@@ -42,9 +42,10 @@ fn check_size<T: Scalar>(model: &Model<T>) -> Result<()> {
 /// [limit](crate::limits::LINEAR_STATES); the optimal gain differs between states; or the scalar cannot
 /// resolve epsilon.
 pub fn policy_iteration<T: Scalar, S: ConfidenceSet>(
-    model: &Model<T>,
+    model: &impl AsView<T>,
     settings: &Settings<S>,
 ) -> Result<Solution<T>, SolveError<T>> {
+    let model = model.as_view();
     settings.pose(model)?;
     let mut plain = settings.clone();
     (plain.options.goal.aperiodicity, plain.options.settle_derivatives) = (None, false);
@@ -62,7 +63,7 @@ pub fn policy_iteration<T: Scalar, S: ConfidenceSet>(
     if run.step() != Some(Outcome::Converged)
         && let Some(states) = separated(model, &run.iteration.sweep, &gain)
     {
-        let gains = states.map(|state| shown(&gain[state].plus(&model.summary.greatest_reward)));
+        let gains = states.map(|state| shown(&gain[state].plus(&model.summary().greatest_reward)));
         return Err(Error::UnequalGains { states, gains }.into());
     }
     let mut solution = run.stop().clone();
@@ -77,7 +78,11 @@ pub fn policy_iteration<T: Scalar, S: ConfidenceSet>(
 
 /// A state of high gain and one of low gain, if rounding is not what parts them: no action leaves
 /// the states of least gain, and their increments, which bound their gain, stay below the greatest.
-fn separated<T: Scalar>(model: &Model<T>, sweep: &Sweep<T>, gain: &[T]) -> Option<[usize; 2]> {
+fn separated<T: Scalar>(
+    model: &ModelView<'_, T>,
+    sweep: &Sweep<T>,
+    gain: &[T],
+) -> Option<[usize; 2]> {
     let order = Ranking::new(gain, &[]);
     let (high, low) = (order.top(), order.ascending()[0]);
     let error = sweep.error(model).total() * 2.0;
@@ -91,7 +96,7 @@ fn separated<T: Scalar>(model: &Model<T>, sweep: &Sweep<T>, gain: &[T]) -> Optio
             && error.is_below(Magnitude::of(&lead))
             && model.pairs(state).all(stays)
     });
-    (trapped && gain[high] > gain[low] && !model.rounding.lost_a_way()).then_some([high, low])
+    (trapped && gain[high] > gain[low] && !model.rounding().lost_a_way()).then_some([high, low])
 }
 
 /// Which row of each confidence set a policy is [evaluated](evaluate) on.
@@ -129,25 +134,25 @@ pub struct Evaluation<T: Scalar> {
 /// rounded too coarsely for that, or the bias overflows. The optimistic evaluation covers only L1
 /// balls and one reward for each pair, and the nominal one needs probabilities.
 pub fn evaluate<T: Scalar>(
-    model: &Model<T>,
+    model: &impl AsView<T>,
     policy: &[usize],
     nature: Nature,
 ) -> Result<Evaluation<T>> {
+    let model = model.as_view();
     check_size(model)?;
     check_shape("actions, one for each state", model.state_count(), policy.len())?;
-    let pair =
-        |(state, &action)| model.pair(state, action).ok_or_else(|| unknown_action(state, action));
+    let pair = |(state, &action)| {
+        model.pair(state, action).ok_or_else(|| Error::unknown_action(state, action))
+    };
     let pairs = policy.iter().enumerate().map(pair).collect::<Result<Vec<_>>>()?;
     let mut chain = model.rebuild::<T>(model.precision(), None, pairs.into_iter())?;
     if nature == Nature::Nominal {
         model.require_centres("a nominal evaluation")?;
-        chain =
-            chain.with_radii_moved(&-model.summary.greatest_radius.clone()).with_mean_rewards()?;
-        chain.rounding.radius = Default::default();
+        chain = chain.nominal().with_mean_rewards()?;
     } else {
         Settings::new(1.0).require_specification("an optimistic evaluation", &chain)?;
     }
-    chain.meaning = Meaning::default();
+    chain.view.meaning = Meaning::default();
     let Verified { gain, bias } = verified::optimal(&chain)?;
     Ok(Evaluation { gain: gain.into(), bias: bias.into() })
 }

@@ -2,7 +2,7 @@
 
 use super::improve::{Budget, Optimised, optimise};
 use crate::error::{Error, Outcome, Result};
-use crate::model::Model;
+use crate::model::{Model, ModelView};
 use crate::scalar::{Arithmetic, Magnitude, Scalar, Wide};
 use crate::solve::Ending;
 use crate::sweep::{Operator, Sweep};
@@ -17,7 +17,7 @@ pub(super) struct Verified<T> {
 }
 
 /// Solves a model over L1 balls, with the gains right to half the digits of its scalar.
-pub(super) fn optimal<T: Scalar>(model: &Model<T>) -> Result<Verified<T>> {
+pub(super) fn optimal<T: Scalar>(model: &ModelView<'_, T>) -> Result<Verified<T>> {
     let bits = model.format().bits().unwrap_or(u32::MAX);
     let mut attempt = attempt_in::<T, T>(model, model.precision());
     let unclear = |attempt: &Result<Verified<T>, Failure>| {
@@ -66,7 +66,7 @@ impl Failure {
 }
 
 fn attempt_in<T: Scalar, W: Scalar>(
-    model: &Model<T>,
+    model: &ModelView<'_, T>,
     precision: W::Precision,
 ) -> Result<Verified<T>, Failure> {
     let stored = model.convert_at::<W>(precision).or(Err(Failure::Range))?.forget_rounding();
@@ -76,7 +76,7 @@ fn attempt_in<T: Scalar, W: Scalar>(
     // beside itself. A chain's gains and times are ratios of products of up to S probabilities.
     let moved = Sweep::new(model, Operator::specification()).roundoff.input * answer.sensitivity();
     let one_gain = answer.gain.iter().all(|gain| *gain == answer.gain[0]);
-    let small = moved <= tolerance && (one_gain || !model.rounding.lost_a_way());
+    let small = moved <= tolerance && (one_gain || !model.rounding().lost_a_way());
     let small_entrywise = || {
         relative_row_error(model) * (2 * model.state_count()) as f64 <= relative_tolerance(model)
     };
@@ -87,7 +87,7 @@ fn attempt_in<T: Scalar, W: Scalar>(
 
     let narrow =
         |x: W| x.round_to::<T>(model.precision()).map(|rounded| rounded.0).ok_or(Failure::Range);
-    let gain = answer.gain.iter().map(|gain| narrow(gain.plus(&stored.summary.greatest_reward)));
+    let gain = answer.gain.iter().map(|gain| narrow(gain.plus(&stored.summary().greatest_reward)));
     Ok(Verified {
         gain: gain.collect::<Result<_, _>>()?,
         bias: answer.bias.into_iter().map(narrow).collect::<Result<_, _>>()?,
@@ -96,8 +96,8 @@ fn attempt_in<T: Scalar, W: Scalar>(
 
 /// The answer for the stored numbers, and the tolerance that its gains are within.
 fn solve_stored<T: Scalar, W: Scalar>(
-    stored: &Model<W>,
-    model: &Model<T>,
+    stored: &ModelView<'_, W>,
+    model: &ModelView<'_, T>,
 ) -> Result<(Optimised<W>, Magnitude), Failure> {
     let answer = optimise(stored, Budget::DEFAULT);
     if answer.ending.outcome() != Outcome::Converged {
@@ -105,7 +105,7 @@ fn solve_stored<T: Scalar, W: Scalar>(
     }
     // Gains are measured against the largest of them, or the least reward if they cancel.
     let gains =
-        answer.gain.iter().map(|gain| Magnitude::of(&gain.plus(&stored.summary.greatest_reward)));
+        answer.gain.iter().map(|gain| Magnitude::of(&gain.plus(&stored.summary().greatest_reward)));
     let rewards =
         stored.all_pairs().map(|pair| Magnitude::of(pair.reward)).filter(|size| !size.is_zero());
     let scale =
@@ -119,8 +119,8 @@ fn solve_stored<T: Scalar, W: Scalar>(
 }
 
 /// The square root of the coarsest roundoff that a model's numbers have met.
-fn relative_tolerance<T: Scalar>(model: &Model<T>) -> Magnitude {
-    let rounding = &model.rounding;
+fn relative_tolerance<T: Scalar>(model: &ModelView<'_, T>) -> Magnitude {
+    let rounding = model.rounding();
     model
         .format()
         .roundoff()
@@ -131,8 +131,8 @@ fn relative_tolerance<T: Scalar>(model: &Model<T>) -> Magnitude {
 }
 
 /// The greatest error of a probability, relative to itself.
-fn relative_row_error<T: Scalar>(model: &Model<T>) -> Magnitude {
-    let rounding = &model.rounding;
+fn relative_row_error<T: Scalar>(model: &ModelView<'_, T>) -> Magnitude {
+    let rounding = model.rounding();
     if rounding.lost_a_way() {
         return Magnitude::INFINITE;
     } else if !rounding.rows_rounded {
@@ -144,7 +144,7 @@ fn relative_row_error<T: Scalar>(model: &Model<T>) -> Magnitude {
     // A row's defect goes to an entry of at least its mean size.
     rounding.grain.relative
         + rounding.grain.absolute.relative_to(least)
-        + rounding.row * model.summary.widest() as f64
+        + rounding.row * model.summary().widest() as f64
 }
 
 /// Whether balls just inside and just outside the true ones give the same gains. They need not,
@@ -152,12 +152,12 @@ fn relative_row_error<T: Scalar>(model: &Model<T>) -> Magnitude {
 fn survives_radii<T: Scalar, W: Scalar>(
     stored: &Model<W>,
     answer: &Optimised<W>,
-    model: &Model<T>,
+    model: &ModelView<'_, T>,
 ) -> Result<bool, Failure> {
-    let rounding = &model.rounding;
+    let rounding = model.rounding();
     let doubt = if rounding.rows_rounded { rounding.row } else { Magnitude::ZERO }
         + rounding.radius.absolute.min(rounding.radius.relative * 2.0);
-    if doubt.is_zero() || stored.summary.greatest_radius == *stored.zero() {
+    if doubt.is_zero() || stored.summary().greatest_radius == *stored.zero() {
         return Ok(true);
     }
     let doubt: W = doubt.to_scalar(stored.precision()).ok_or(Failure::Input)?;

@@ -311,7 +311,17 @@ macro_rules! adapter {
         adapter!(@assign $name: [$($bound)*], AddAssign::add_assign +);
         adapter!(@assign $name: [$($bound)*], SubAssign::sub_assign -);
         adapter!(@assign $name: [$($bound)*], MulAssign::mul_assign *);
-        adapter!(@assign $name: [$($bound)*], DivAssign::div_assign /);
+        impl<X: $($bound)*> DivAssign<&Self> for $name<X> {
+            #[inline]
+            fn div_assign(&mut self, other: &Self) {
+                let quotient = Self(self.0.clone() / other.0.clone());
+                // A dual type may multiply by the reciprocal, which rounds twice.
+                *self = match narrow(self).zip(narrow(other)).filter(|_| self.has_dual_type()) {
+                    Some((above, below)) => self.constant(above / below).with_derivatives_of(|| quotient),
+                    None => quotient,
+                };
+            }
+        }
         adapter!(@assign $name: [$($bound)*], RemAssign::rem_assign %);
         number_traits!([X: $($bound)*] $name<X>, (), <Self as Foreign>::epsilon());
 

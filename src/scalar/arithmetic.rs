@@ -2,7 +2,7 @@
 
 use std::any::Any;
 
-use super::{Format, Magnitude, Rational, Scalar};
+use super::{Format, Magnitude, Near, Rational, Scalar};
 
 /// Arithmetic on borrowed numbers, for code outside the kernels.
 pub(crate) trait Arithmetic: Scalar {
@@ -72,6 +72,15 @@ pub(crate) trait Arithmetic: Scalar {
         self
     }
 
+    /// If this is a short fraction and `U` has the format of `f64`, the nearest number of that.
+    #[inline]
+    fn near_in<U: Scalar>(&self, precision: U::Precision) -> Option<Near> {
+        (self as &dyn Any)
+            .downcast_ref::<Rational>()
+            .filter(|_| U::format(precision) == f64::format(()))?
+            .near()
+    }
+
     /// The nearest number of another type and the error of that rounding; `None` on overflow.
     fn round_to<U: Scalar>(&self, precision: U::Precision) -> Option<(U, Magnitude)> {
         if let Some(same) = (self as &dyn Any).downcast_ref::<U>()
@@ -84,6 +93,9 @@ pub(crate) trait Arithmetic: Scalar {
             let rounded = U::from_f64(value, precision);
             let error = value - rounded.to_f64();
             return error.is_finite().then(|| (rounded, Magnitude::new(error)));
+        }
+        if let Some(near) = self.near_in::<U>(precision) {
+            return Some((U::from_f64(near.value, precision), Magnitude::new(near.error)));
         }
         let exact = self.to_rational()?;
         let rounded = U::from_rational(&exact, precision);

@@ -15,6 +15,11 @@ use super::{Magnitude, Rational};
 /// assert_eq!(Format::unbounded(4).round(&tenth), Rational::new(13, 128));
 /// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[cfg_attr(
+    feature = "serde",
+    derive(serde::Serialize, serde::Deserialize),
+    serde(rename_all = "snake_case")
+)]
 pub enum Format {
     /// Every rational number.
     Exact,

@@ -127,6 +127,13 @@ impl Magnitude {
         self * Self::scaled(TIGHT / other.fraction, -other.exponent)
     }
 
+    /// This times a power of two, exactly.
+    #[inline]
+    pub(crate) fn doubled(self, times: u32) -> Self {
+        let power = Self::power_of_two(times.into());
+        Self::scaled(self.fraction * power.fraction, self.exponent + power.exponent)
+    }
+
     pub(crate) fn sqrt(self) -> Self {
         let odd = self.exponent.rem_euclid(2);
         Self::scaled((self.fraction * (1 + odd) as f64).sqrt() * UP, (self.exponent - odd) / 2)
@@ -207,6 +214,37 @@ impl PartialOrd for Magnitude {
     fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
         let (a, b, _) = self.aligned(*other);
         a.partial_cmp(&b)
+    }
+}
+
+/// Saved as the fraction in text, and the exponent.
+#[cfg(feature = "serde")]
+mod saved {
+    use serde::{Deserialize, Deserializer, Serialize, Serializer, de::Error};
+
+    use super::Magnitude;
+
+    /// Beyond the exponent of any error of any permitted number.
+    const EXPONENT: u64 = 1 << 26;
+
+    impl Serialize for Magnitude {
+        fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+            (format!("{:e}", self.fraction), self.exponent).serialize(serializer)
+        }
+    }
+
+    impl<'de> Deserialize<'de> for Magnitude {
+        fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+            let (text, exponent) = <(String, i64)>::deserialize(deserializer)?;
+            match text.parse() {
+                Ok(fraction @ 0.0..) if exponent.unsigned_abs() <= EXPONENT => {
+                    Ok(Self::scaled(fraction, exponent))
+                }
+                _ => Err(D::Error::custom(format_args!(
+                    "{text:.40} times 2^{exponent} is no bound on an error"
+                ))),
+            }
+        }
     }
 }
 

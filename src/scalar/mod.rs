@@ -9,8 +9,10 @@ mod format;
 mod gmp;
 mod hardware;
 mod magnitude;
+mod numeral;
 mod operators;
 mod rational;
+mod short;
 pub(crate) mod text;
 
 use std::fmt::Debug;
@@ -21,7 +23,9 @@ pub(crate) use arithmetic::Arithmetic;
 pub use emulated::Emulated;
 pub use format::Format;
 pub(crate) use magnitude::{Magnitude, SAFETY};
+pub(crate) use numeral::{Decimal, Numeral};
 pub use rational::Rational;
+pub(crate) use short::Near;
 pub use text::NumberError;
 
 /// Floats of any width. The two give the same bits, and MPFR is faster.
@@ -174,7 +178,7 @@ pub trait Scalar:
     /// # Errors
     /// If the text is no such number, passes the [limits](crate::limits) or overflows the type.
     fn from_text(text: &str, precision: Self::Precision) -> Result<Self, NumberError> {
-        text::read(text, precision).map(|(value, _)| value)
+        Numeral::Text(text).read(precision).map(|(value, _)| value)
     }
 
     /// Text that [`from_text`](Self::from_text) reads back to the same value: a decimal for a

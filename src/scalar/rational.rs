@@ -6,10 +6,10 @@ use std::hash::{Hash, Hasher};
 use std::ops::{AddAssign, DivAssign, MulAssign, Neg, RemAssign, SubAssign};
 
 use dashu_int::ops::{BitTest, Gcd, UnsignedAbs};
-use dashu_int::{IBig, Sign, UBig};
+use dashu_int::{IBig, Sign, UBig, Word};
 
 use super::operators::number_traits;
-use super::{Format, Magnitude, Scalar, text};
+use super::{Format, Magnitude, Near, Scalar, short, text};
 
 /// An exact fraction: the library's exact scalar, and the form in which other scalars meet.
 ///
@@ -71,6 +71,24 @@ impl Rational {
         &self.numer / &self.denom
     }
 
+    /// The nearest `f64`, if the fraction is short enough to get that quickly.
+    #[inline]
+    pub(super) fn near(&self) -> Option<Near> {
+        let short = |words: &[Word]| {
+            let joined =
+                || words.iter().rev().fold(0, |high, &low| high << Word::BITS | u128::from(low));
+            (size_of_val(words) <= size_of::<u128>()).then(joined)
+        };
+        let ((sign, numer), denom) = (self.numer.as_sign_words(), short(self.denom.as_words())?);
+        let twos = denom.trailing_zeros();
+        Some(short::quotient(
+            sign == Sign::Negative,
+            short(numer)?.try_into().ok()?,
+            (denom >> twos).try_into().ok()?,
+            twos,
+        ))
+    }
+
     /// A tight bound on the absolute value, from leading digits alone.
     pub(super) fn magnitude(&self) -> Magnitude {
         ratio_magnitude(&self.numer, &self.denom)
@@ -104,8 +122,8 @@ impl Rational {
 }
 
 fn ratio_magnitude(numer: &IBig, denom: &UBig) -> Magnitude {
-    let leading = |words: &[dashu_int::Word]| {
-        let word_bits = dashu_int::Word::BITS;
+    let leading = |words: &[Word]| {
+        let word_bits = Word::BITS;
         let dropped = words.len().saturating_sub(3);
         let base = (1_u128 << word_bits) as f64;
         let value = words[dropped..].iter().rev().fold(0.0, |sum, &word| sum * base + word as f64);
@@ -135,10 +153,8 @@ impl Scalar for Rational {
     }
 
     fn to_f64(&self) -> f64 {
-        if let (Ok(numer), Ok(denom)) = (i64::try_from(&self.numer), u64::try_from(&self.denom))
-            && numer.unsigned_abs().max(denom) <= 1 << 53
-        {
-            return numer as f64 / denom as f64;
+        if let Some(near) = self.near() {
+            return near.value;
         }
         let size = f64::format(()).split(self).map_or(f64::INFINITY, |(significand, exponent)| {
             libm::scalbn(significand.to_f64().value(), exponent as i32)

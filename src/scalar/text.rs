@@ -6,7 +6,7 @@ use std::str::FromStr;
 use dashu_int::ops::{BitTest, DivRem, UnsignedAbs};
 use dashu_int::{IBig, Sign, UBig};
 
-use super::{Arithmetic, Magnitude, Rational, Scalar};
+use super::{Arithmetic, Near, Rational, Scalar};
 use crate::limits;
 
 /// Why text could not be read as a number.
@@ -37,7 +37,7 @@ pub enum NumberError {
 }
 
 /// A decimal taken apart: the digits `whole` and `fraction` as one integer, times 10^exponent.
-struct Decimal<'a> {
+struct Parts<'a> {
     negative: bool,
     whole: &'a str,
     fraction: &'a str,
@@ -52,7 +52,7 @@ fn split_digits(text: &str) -> (&str, &str) {
     text.split_at(text.bytes().take_while(u8::is_ascii_digit).count())
 }
 
-impl<'a> Decimal<'a> {
+impl<'a> Parts<'a> {
     fn scan(text: &'a str) -> Result<Self, NumberError> {
         let (negative, text) = split_sign(text);
         let (whole, rest) = split_digits(text);
@@ -121,49 +121,22 @@ impl FromStr for Rational {
         if text.len() > limits::DIGITS {
             return Err(NumberError::Digits);
         }
-        let part = |text: &str| Decimal::scan(text.trim())?.exact();
+        let part = |text: &str| Parts::scan(text.trim())?.exact();
         let Some((above, below)) = text.split_once('/') else { return part(text) };
         let (above, below) = (part(above)?, part(below)?);
         if below.numer().is_zero() { Err(NumberError::ZeroDenominator) } else { Ok(above / &below) }
     }
 }
 
-/// A decimal as the nearest `f64`, and a bound on the error, without big integers. `None` unless
-/// rounding that `f64` to `T` is sure to give what rounding the decimal would.
-#[inline]
-pub(crate) fn read_through_f64<T: Scalar>(
-    text: &str,
-    precision: T::Precision,
-) -> Option<(f64, f64)> {
-    let format = T::format(precision);
-    if !format.at_most(53) || text.len() > 64 {
-        return None;
-    }
-    let exact = Decimal::scan(text).ok()?.is_f64()?;
+/// A decimal as the nearest `f64`, unless it would take big integers to bound the error.
+pub(super) fn near(text: &str) -> Option<Near> {
+    /// Longer decimals are rare enough to go the exact way, which enforces the limits.
+    const LONGEST: usize = 64;
+    let exact = Parts::scan(text).ok().filter(|_| text.len() <= LONGEST)?.is_f64()?;
     let value: f64 = text.parse().ok()?;
-    if exact {
-        return Some((value, 0.0));
-    }
-    let narrow = |x| T::from_f64(x, precision);
-    let safe = !format.at_most(52) || narrow(value.next_down()) == narrow(value.next_up());
     let half_step = (value.abs().next_up() - value.abs()) / 2.0;
-    (safe && half_step.is_normal()).then_some((value, half_step))
-}
-
-/// The nearest number and a bound on its error.
-pub(crate) fn read<T: Scalar>(
-    text: &str,
-    precision: T::Precision,
-) -> Result<(T, Magnitude), NumberError> {
-    let rounded = match read_through_f64::<T>(text, precision) {
-        Some((near, error)) => {
-            let value = T::from_f64(near, precision);
-            let error = Magnitude::new(near - value.to_f64()) + Magnitude::new(error);
-            error.is_finite().then_some((value, error))
-        }
-        None => text.parse::<Rational>()?.round_to(precision),
-    };
-    rounded.ok_or(NumberError::Overflow)
+    (exact || half_step.is_normal())
+        .then_some(Near { value, error: if exact { 0.0 } else { half_step } })
 }
 
 pub(super) fn write<T: Scalar>(value: &T) -> String {

@@ -1,7 +1,7 @@
 //! What a set says about its own errors. `docs/guarantees.md` derives each set's terms.
 
 use crate::kernel::{strand_depth, walk_depth};
-use crate::model::Model;
+use crate::model::ModelView;
 use crate::scalar::{Magnitude, Scalar};
 
 /// Bounds on the error of a set's maximum. All but the counts are shares of V, the span of the
@@ -48,13 +48,13 @@ pub(super) struct Shape {
 }
 
 impl Shape {
-    pub(super) fn of<T: Scalar>(model: &Model<T>) -> Self {
-        let (summary, states) = (&model.summary, model.state_count());
-        let has_dense = summary.widest_dense > 0;
+    pub(super) fn of<T: Scalar>(model: &ModelView<'_, T>) -> Self {
+        let (summary, states) = (model.summary(), model.state_count());
+        let has_dense = summary.dense.widest > 0;
         Self {
             states: states as f64,
             entries: summary.widest() as f64,
-            listed_depth: strand_depth(summary.widest_sparse).max(summary.widest_short as f64),
+            listed_depth: strand_depth(summary.sparse.widest).max(summary.short.widest as f64),
             dense_depth: if has_dense { strand_depth(states) } else { 0.0 },
             walk_depth: if has_dense { walk_depth(states) } else { 0.0 },
             greatest_radius: summary.greatest_radius.to_f64(),
@@ -74,15 +74,22 @@ impl Shape {
 
 /// The effect of rounding the radii, for a set whose maximum is concave in its radius: a relative
 /// error moves it by no more than that share of V. `absolute` is the set's own bound.
-pub(super) fn concave_in_radius<T: Scalar>(model: &Model<T>, absolute: Magnitude) -> Magnitude {
+pub(super) fn concave_in_radius<T: Scalar>(
+    model: &ModelView<'_, T>,
+    absolute: Magnitude,
+) -> Magnitude {
     const SHARE_OF_SPAN: f64 = 1.0;
-    absolute.min(model.rounding.radius.relative * SHARE_OF_SPAN)
+    absolute.min(model.rounding().radius.relative * SHARE_OF_SPAN)
 }
 
 impl Analysis {
     /// For a set that builds its rows, and declares that one figure covers every relative error.
-    pub(super) fn declared<T: Scalar>(model: &Model<T>, roundoff: f64, with_rewards: bool) -> Self {
-        let (shape, rounding) = (Shape::of(model), &model.rounding);
+    pub(super) fn declared<T: Scalar>(
+        model: &ModelView<'_, T>,
+        roundoff: f64,
+        with_rewards: bool,
+    ) -> Self {
+        let (shape, rounding) = (Shape::of(model), model.rounding());
         // A row may list every state, and its expectation is summed in sequence.
         let own = if roundoff >= 0.0 { roundoff + shape.states + 1.0 } else { f64::INFINITY };
         let roundings = own + if with_rewards { REWARD_ROUNDINGS } else { 0.0 };

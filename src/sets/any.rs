@@ -7,7 +7,7 @@ use std::sync::Arc;
 use super::{Analysis, ConfidenceSet, Properties, Ranking, SetKernel, merge_masses};
 use crate::error::{Error, Refusal, Result};
 use crate::limits;
-use crate::model::{Model, Pair};
+use crate::model::{ModelView, Pair, Set};
 use crate::scalar::{Rational, Scalar};
 
 pub(crate) const STRAY_ROW: Refusal = Refusal {
@@ -18,13 +18,12 @@ pub(crate) const STRAY_ROW: Refusal = Refusal {
 /// The methods of [`ConfidenceSet`] with the scalar fixed, which lets them be called on a `dyn`.
 pub(crate) trait SetIn<T: Scalar>: Debug + Send + Sync {
     fn row(&self, pair: &Pair<'_, T>, ranking: &Ranking<'_, T>, row: &mut Vec<(usize, T)>);
-    fn contraction(&self, model: &Model<T>) -> T;
+    fn contraction(&self, model: &ModelView<'_, T>) -> T;
     fn is_single_row(&self, pair: &Pair<'_, T>, states: usize) -> bool;
     fn reach(&self, pair: &Pair<'_, T>) -> Option<Vec<usize>>;
-    fn maximum(&self, pair: &Pair<'_, T>, ranking: &Ranking<'_, T>) -> Option<T>;
-    fn kernel(&self, model: &Model<T>) -> Option<SetKernel<T>>;
-    fn analysis(&self, model: &Model<T>, with_rewards: bool) -> Analysis;
-    fn is_specification(&self) -> bool;
+    fn kernel(&self, model: &ModelView<'_, T>) -> Option<SetKernel<T>>;
+    fn analysis(&self, model: &ModelView<'_, T>, with_rewards: bool) -> Analysis;
+    fn built_in(&self) -> Option<Set>;
     fn in_f64(&self) -> AnySet<f64>;
     fn in_rationals(&self) -> AnySet<Rational>;
 }
@@ -37,7 +36,7 @@ impl<T: Scalar, S: ConfidenceSet> SetIn<T> for Fixed<S> {
         self.0.maximizer(pair, ranking, row);
     }
 
-    fn contraction(&self, model: &Model<T>) -> T {
+    fn contraction(&self, model: &ModelView<'_, T>) -> T {
         self.0.contraction(model)
     }
 
@@ -49,20 +48,16 @@ impl<T: Scalar, S: ConfidenceSet> SetIn<T> for Fixed<S> {
         self.0.reach(pair)
     }
 
-    fn maximum(&self, pair: &Pair<'_, T>, ranking: &Ranking<'_, T>) -> Option<T> {
-        self.0.maximum(pair, ranking)
-    }
-
-    fn kernel(&self, model: &Model<T>) -> Option<SetKernel<T>> {
+    fn kernel(&self, model: &ModelView<'_, T>) -> Option<SetKernel<T>> {
         self.0.kernel(model)
     }
 
-    fn analysis(&self, model: &Model<T>, with_rewards: bool) -> Analysis {
+    fn analysis(&self, model: &ModelView<'_, T>, with_rewards: bool) -> Analysis {
         self.0.analysis(model, with_rewards)
     }
 
-    fn is_specification(&self) -> bool {
-        self.0.is_specification()
+    fn built_in(&self) -> Option<Set> {
+        self.0.built_in()
     }
 
     fn in_f64(&self) -> AnySet<f64> {
@@ -93,6 +88,11 @@ impl<T: Scalar> AnySet<T> {
         Self { set: Arc::new(Fixed(set.clone())), properties: set.properties() }
     }
 
+    /// Whether these are the L1 balls of the specification, which some methods require.
+    pub(crate) fn is_specification(&self) -> bool {
+        self.built_in() == Some(Set::L1)
+    }
+
     /// Whether a run of the set in another scalar says anything about a run in this one.
     pub(crate) fn can_be_rechecked(&self) -> bool {
         self.properties.exact_rows || self.properties.needs_logarithm
@@ -107,12 +107,12 @@ impl<T: Scalar> AnySet<T> {
     }
 
     /// Checks that the set makes sense of a model.
-    pub(crate) fn check_model(&self, model: &Model<T>) -> Result<()> {
+    pub(crate) fn check_model(&self, model: &ModelView<'_, T>) -> Result<()> {
         self.check_scalar(model.zero())?;
         if self.properties.needs_centre {
             model.require_centres("a set round a centre")?;
         }
-        self.check_radius(!model.rounding.large_radius.is_finite())
+        self.check_radius(!model.rounding().large_radius.is_finite())
     }
 
     /// Checks that the set is the same for a radius that was too large to store, if there was one.
@@ -133,7 +133,7 @@ impl<T: Scalar> AnySet<T> {
     }
 
     /// Whether some pair of a model [does](Self::goes_beyond).
-    pub(crate) fn any_goes_beyond(&self, model: &Model<T>) -> bool {
+    pub(crate) fn any_goes_beyond(&self, model: &ModelView<'_, T>) -> bool {
         model.has_side_lists()
             && model.all_pairs().any(|pair| self.goes_beyond(&pair, model.state_count()))
     }
@@ -148,14 +148,17 @@ impl<T: Scalar> AnySet<T> {
         row.clear();
         self.row(pair, ranking, row);
         ranking.refusal()?;
-        if row.is_empty()
-            || !row.iter().all(|(state, q)| *state < ranking.values().len() && q.is_finite())
-        {
-            return Err(STRAY_ROW);
-        } else if !row.is_sorted_by(|a, b| a.0 < b.0) {
+        let is_sound = |two: &[(usize, T)]| (two[0].0 < two[1].0) & two[0].1.is_finite();
+        let (states, mut finite) = (ranking.values().len(), true);
+        if !row.windows(2).fold(true, |all, two| all & is_sound(two)) {
+            finite = row.iter().all(|entry| entry.1.is_finite());
             merge_masses(row);
         }
-        Ok(())
+        if finite && row.last().is_some_and(|(state, q)| *state < states && q.is_finite()) {
+            Ok(())
+        } else {
+            Err(STRAY_ROW)
+        }
     }
 }
 

@@ -4,7 +4,7 @@ use super::interval::Boxes;
 use super::kl::KlBalls;
 use super::l1::L1Balls;
 use super::{Analysis, ConfidenceSet, Properties, Ranking, SetKernel};
-use crate::model::{Model, Pair, Set};
+use crate::model::{ModelView, Pair, Set};
 use crate::scalar::Scalar;
 
 /// Passes each method on to the set that `self` names.
@@ -27,12 +27,14 @@ impl ConfidenceSet for Set {
         fn maximizer<T>(pair: &Pair<'_, T>, ranking: &Ranking<'_, T>, row: &mut Vec<(usize, T)>);
         fn roundoff(entries: usize) -> f64;
         fn properties() -> Properties;
-        fn contraction<T>(model: &Model<T>) -> T;
+        fn contraction<T>(model: &ModelView<'_, T>) -> T;
         fn is_single_row<T>(pair: &Pair<'_, T>, states: usize) -> bool;
         fn reach<T>(pair: &Pair<'_, T>) -> Option<Vec<usize>>;
-        fn maximum<T>(pair: &Pair<'_, T>, ranking: &Ranking<'_, T>) -> Option<T>;
-        fn kernel<T>(model: &Model<T>) -> Option<SetKernel<T>>;
-        fn analysis<T>(model: &Model<T>, with_rewards: bool) -> Analysis;
-        fn is_specification() -> bool;
+        fn kernel<T>(model: &ModelView<'_, T>) -> Option<SetKernel<T>>;
+        fn analysis<T>(model: &ModelView<'_, T>, with_rewards: bool) -> Analysis;
+    }
+
+    fn built_in(&self) -> Option<Set> {
+        Some(*self)
     }
 }

@@ -6,7 +6,7 @@
 use super::{AnySet, Ranking, STRAY_ROW};
 use crate::error::Refusal;
 use crate::kernel::Direction;
-use crate::model::{Model, Pair};
+use crate::model::{ModelView, Pair};
 use crate::scalar::{Arithmetic, Scalar};
 
 /// A set, and the values that it maximises.
@@ -40,12 +40,17 @@ impl<T> Workspace<T> {
 
 impl<'a, T: Scalar> Chooser<'a, T> {
     pub(crate) fn new(
-        model: &'a Model<T>,
+        model: &'a ModelView<'a, T>,
         set: &'a AnySet<T>,
         values: &'a [T],
         direction: Direction,
     ) -> Self {
-        Self { set, ranking: Ranking::new(values, &model.state_rank), direction }
+        let ranking = Ranking::new(values, &model.state_rank);
+        if model.summary().dense.rows > 0 {
+            // One sort then serves all the dense rows.
+            _ = ranking.ascending();
+        }
+        Self { set, ranking, direction }
     }
 
     /// Chooses a pair's row.
@@ -65,20 +70,6 @@ impl<'a, T: Scalar> Chooser<'a, T> {
     ) -> Result<T, Refusal> {
         finite(self.as_seen_by(pair, workspace, |ranking, row| {
             self.set.maximizer(pair, ranking, row).map(|()| ranking.expect(row))
-        })?)
-    }
-
-    /// The same, without the row if the set has a better way.
-    pub(crate) fn maximum(
-        &self,
-        pair: &Pair<'_, T>,
-        workspace: &mut Workspace<T>,
-    ) -> Result<T, Refusal> {
-        finite(self.as_seen_by(pair, workspace, |ranking, row| {
-            match self.set.maximum(pair, ranking) {
-                Some(maximum) => Ok(maximum),
-                None => self.set.maximizer(pair, ranking, row).map(|()| ranking.expect(row)),
-            }
         })?)
     }
 

@@ -21,8 +21,8 @@ pub(crate) use single::checked_centre;
 pub use single::{Optimum, maximize_box, minimize_box, span, transfer};
 
 use crate::error::Result;
-use crate::kernel::{Compiled, Direction, Sorting, Sweeping};
-use crate::model::{Model, Pair};
+use crate::kernel::{Compiled, Direction, Reach, Sorting, Sweeping};
+use crate::model::{ModelView, Pair, Set};
 use crate::scalar::Scalar;
 
 /// A family of sets of transition rows, one round each pair's centre. Implement it to plan over a
@@ -61,7 +61,7 @@ pub trait ConfidenceSet: Clone + Debug + Send + Sync + 'static {
 
     /// A share η such that every backup of this model shrinks the span of the increments by a
     /// factor of 1 - η at least. It gives the [iteration bound](crate::iteration_bound).
-    fn contraction<T: Scalar>(&self, model: &Model<T>) -> T {
+    fn contraction<T: Scalar>(&self, model: &ModelView<'_, T>) -> T {
         T::zero_at(model.precision())
     }
 
@@ -96,28 +96,22 @@ pub trait ConfidenceSet: Clone + Debug + Send + Sync + 'static {
 
     // The rest are written with the library's private types.
 
-    /// The greatest expected value, if the set has a better way to it than through the row.
-    #[doc(hidden)]
-    fn maximum<T: Scalar>(&self, _pair: &Pair<'_, T>, _ranking: &Ranking<'_, T>) -> Option<T> {
-        None
-    }
-
     /// A kernel that computes many rows' maxima at once.
     #[doc(hidden)]
-    fn kernel<T: Scalar>(&self, _model: &Model<T>) -> Option<SetKernel<T>> {
+    fn kernel<T: Scalar>(&self, _model: &ModelView<'_, T>) -> Option<SetKernel<T>> {
         None
     }
 
     /// The error of the kernel and, if some pairs' rows are built `with_rewards`, of those too.
     #[doc(hidden)]
-    fn analysis<T: Scalar>(&self, model: &Model<T>, with_rewards: bool) -> Analysis {
-        Analysis::declared(model, self.roundoff(model.summary.widest()), with_rewards)
+    fn analysis<T: Scalar>(&self, model: &ModelView<'_, T>, with_rewards: bool) -> Analysis {
+        Analysis::declared(model, self.roundoff(model.summary().widest()), with_rewards)
     }
 
-    /// Whether these are the L1 balls of the specification, which some methods require.
+    /// Which of the library's own sets this is, if any.
     #[doc(hidden)]
-    fn is_specification(&self) -> bool {
-        false
+    fn built_in(&self) -> Option<Set> {
+        None
     }
 }
 
@@ -166,13 +160,17 @@ impl Default for Properties {
 pub struct SetKernel<T: Scalar> {
     pub(crate) sweep: Compiled<T, Sweeping>,
     pub(crate) sorting: Sorting,
+    pub(crate) reach: Reach,
+    /// Whether it computes the pairs that have transition rewards.
+    pub(crate) adds_rewards: bool,
 }
 
 /// Makes a [`SetKernel`] of a type that is a [`Kernel`](crate::kernel::Kernel).
 macro_rules! set_kernel {
     ($kernel:ty, $sorting:expr) => {{
-        use $crate::kernel::{SweepWith, Sweeping, compiled};
-        SetKernel { sweep: compiled!(SweepWith<$kernel>, Sweeping), sorting: $sorting }
+        use $crate::kernel::{Reach, SweepWith, Sweeping, compiled};
+        let sweep = compiled!(SweepWith<$kernel>, Sweeping);
+        SetKernel { sweep, sorting: $sorting, reach: Reach::Anywhere, adds_rewards: false }
     }};
 }
 use set_kernel;

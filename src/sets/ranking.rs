@@ -117,6 +117,11 @@ impl<'a, T: Scalar> Ranking<'a, T> {
         })
     }
 
+    /// The same, if they have been sorted already.
+    pub(super) fn ascending_if_known(&self) -> Option<&[usize]> {
+        self.ascending.get().map(Vec::as_slice)
+    }
+
     /// Says that the set cannot give the row that was asked for. The call that asked then fails
     /// with the message "`set` does not cover `what`".
     pub fn refuse(&self, set: &'static str, what: &'static str) {

@@ -109,7 +109,8 @@ pub(super) fn over_ball<T: Scalar>(
 /// A centre with a probability for each of the values, checked and repaired as a model's would be.
 pub(crate) fn checked_centre<T: Scalar>(centre: &[T], values: &[T]) -> Result<Draft<T>> {
     let (mut draft, zero) = (Draft::default(), span(values)?.zero_like());
-    draft.set_dense(centre.iter().cloned(), values.len())?;
+    check_shape("probabilities, one for each state", values.len(), centre.len())?;
+    draft.entries.probability = centre.to_vec();
     draft.check(&zero)?;
     draft.settle(&zero, Some(RowSums::Check))?;
     Ok(draft)
@@ -126,7 +127,7 @@ fn over_box<T: Scalar>(
     check_shape("upper bounds", states, upper.len())?;
     // A box needs no centre, but a row has one: any will do.
     let mut draft = Draft::default();
-    draft.set_dense((0..states).map(|state| zero.constant(f64::from(state == 0))), states)?;
+    draft.take_dense((0..states).map(|state| zero.constant(f64::from(state == 0))), states)?;
     (draft.entries.lower, draft.entries.upper) = (lower.to_vec(), upper.to_vec());
     draft.check(&zero)?;
     draft.check_box(states, &zero, &zero, false)?;

@@ -3,7 +3,7 @@
 use super::settings::{Problem, Settings};
 use crate::criteria::Stop;
 use crate::error::Result;
-use crate::model::Model;
+use crate::model::AsView;
 use crate::scalar::{Arithmetic, Magnitude, Scalar};
 use crate::sets::ConfidenceSet;
 use crate::sweep::Sweep;
@@ -35,15 +35,16 @@ pub(super) fn sweeps_needed(first: Magnitude, tolerance: Magnitude, rate: f64) -
 /// # Errors
 /// If the settings are not valid for the model.
 pub fn iteration_bound<T: Scalar, S: ConfidenceSet>(
-    model: &Model<T>,
+    model: &impl AsView<T>,
     settings: &Settings<S>,
 ) -> Result<Option<u64>> {
+    let model = model.as_view();
     let Problem { operator, criterion } = settings.pose(model)?;
     let test = match criterion.stop() {
         Stop::After(sweeps) => return Ok(Some(sweeps)),
         Stop::WhenFlat(test) => test,
     };
-    let summary = &model.summary;
+    let summary = model.summary();
     let best = |state| {
         model.pairs(state).fold(&summary.least_reward, |best, pair| best.greater(pair.reward))
     };

@@ -2,7 +2,7 @@
 
 use super::bound::sweeps_needed;
 use crate::limits;
-use crate::model::Model;
+use crate::model::ModelView;
 use crate::scalar::{Format, Magnitude, SHORT_FRACTION, Scalar};
 use crate::sweep::Sweep;
 
@@ -40,13 +40,13 @@ pub(super) struct Progress {
 }
 
 /// The most sweeps that the limit on total work allows.
-pub(super) fn affordable<T: Scalar>(model: &Model<T>, sweep: &Sweep<T>) -> u64 {
+pub(super) fn affordable<T: Scalar>(model: &ModelView<'_, T>, sweep: &Sweep<T>) -> u64 {
     (limits::WORK / sweep.work(model, 0)).max(2)
 }
 
 impl Cap {
     pub(super) fn new<T: Scalar>(
-        model: &Model<T>,
+        model: &ModelView<'_, T>,
         sweep: &Sweep<T>,
         given: Option<u64>,
         max_bits: u64,
@@ -60,7 +60,12 @@ impl Cap {
     }
 
     /// The work of the first `count` sweeps.
-    pub(super) fn work<T: Scalar>(&self, model: &Model<T>, sweep: &Sweep<T>, count: u64) -> u64 {
+    pub(super) fn work<T: Scalar>(
+        &self,
+        model: &ModelView<'_, T>,
+        sweep: &Sweep<T>,
+        count: u64,
+    ) -> u64 {
         let grown = self.growth.as_ref().map_or(0, |growth| growth.work);
         grown.max(count.saturating_mul(sweep.work(model, 0)))
     }
@@ -70,7 +75,7 @@ impl Cap {
     #[inline]
     pub(super) fn trim<T: Scalar>(
         &mut self,
-        model: &Model<T>,
+        model: &ModelView<'_, T>,
         sweep: &mut Sweep<T>,
         count: u64,
     ) -> Option<u64> {
@@ -97,7 +102,7 @@ impl Cap {
     #[cold]
     pub(super) fn raise<T: Scalar>(
         &mut self,
-        model: &Model<T>,
+        model: &ModelView<'_, T>,
         sweep: &Sweep<T>,
         progress: &Progress,
     ) {

@@ -8,7 +8,7 @@ use rand::{RngExt, SeedableRng};
 use rand_xoshiro::Xoshiro256PlusPlus;
 
 use super::solution::Solution;
-use crate::model::Model;
+use crate::model::ModelView;
 use crate::scalar::{Arithmetic, Magnitude, Scalar};
 use crate::sweep::Sweep;
 
@@ -16,7 +16,7 @@ use crate::sweep::Sweep;
 /// unless that takes more than `cap` sweeps.
 #[cold]
 pub(super) fn settle<T: Scalar>(
-    model: &Model<T>,
+    model: &ModelView<'_, T>,
     sweep: &mut Sweep<T>,
     tolerance: Magnitude,
     cap: u64,
@@ -28,12 +28,12 @@ pub(super) fn settle<T: Scalar>(
         sweep.apply(model);
     }
     solution.bias.as_mut_slice().clone_from_slice(sweep.bias());
-    Some(sweep.extremes().low.plus(sweep.lift()) + &model.summary.greatest_reward)
+    Some(sweep.extremes().low.plus(sweep.lift()) + &model.summary().greatest_reward)
 }
 
 /// How many half-steps under the solution's rows flatten a random vector to the tolerance.
 fn sweeps_to_fade<T: Scalar>(
-    model: &Model<T>,
+    model: &ModelView<'_, T>,
     solution: &Solution<T>,
     discount: f64,
     tolerance: Magnitude,

@@ -5,7 +5,7 @@ use super::ending::Ending;
 use super::probe::Probe;
 use super::watch::{PATIENCE, Symptom, Watch};
 use crate::kernel::Direction;
-use crate::model::{Model, is_communicating};
+use crate::model::{ModelView, is_communicating};
 use crate::scalar::{Magnitude, Scalar};
 use crate::sweep::{Sweep, cost};
 
@@ -23,7 +23,7 @@ const EARLY_OVERFLOW: u64 = 8;
 
 /// A run as it stands.
 pub(super) struct Patient<'a, T: Scalar> {
-    pub(super) model: &'a Model<T>,
+    pub(super) model: &'a ModelView<'a, T>,
     pub(super) sweep: &'a Sweep<T>,
     pub(super) sweeps: u64,
     pub(super) cap: u64,
@@ -40,7 +40,7 @@ pub(super) struct Diagnosis<T> {
 
 impl<T: Scalar> Diagnosis<T> {
     /// Starts afresh, in the memory of any earlier run's.
-    pub(super) fn new(model: &Model<T>, earlier: Option<Self>) -> Self {
+    pub(super) fn new(model: &ModelView<'_, T>, earlier: Option<Self>) -> Self {
         let watch =
             Watch::new(model.state_count(), model.zero(), earlier.map(|earlier| earlier.watch));
         Self { watch, one_gain: false }
@@ -53,7 +53,7 @@ impl<T: Scalar> Diagnosis<T> {
         let rate = operator.contraction(model);
         let in_the_noise =
             Magnitude::of(&self.watch.least_span) <= run.sweep.error(model).arithmetic * NOISE;
-        let radius_lost = !model.rounding.radius.relative.is_finite();
+        let radius_lost = !model.rounding().radius.relative.is_finite();
         let cannot_cycle =
             rate > 0.0 || radius_lost || operator.discount.is_some() || operator.weight.is_some();
         match symptom {

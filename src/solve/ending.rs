@@ -4,7 +4,7 @@ use super::probe::Gap;
 use crate::error::{Doubt, Error, Outcome, Refusal};
 use crate::kernel::Direction;
 use crate::limits;
-use crate::model::Model;
+use crate::model::ModelView;
 use crate::scalar::Scalar;
 use crate::sweep::Operator;
 
@@ -94,7 +94,10 @@ fn brief(bound: f64, gap: f64, outwards: fn(f64) -> f64) -> String {
 }
 
 /// Whether policy iteration takes this problem, if it is one of the average reward.
-pub(super) fn suits_policy_iteration<T: Scalar>(model: &Model<T>, operator: &Operator<T>) -> bool {
+pub(super) fn suits_policy_iteration<T: Scalar>(
+    model: &ModelView<'_, T>,
+    operator: &Operator<T>,
+) -> bool {
     operator.set.is_specification()
         && operator.direction == Direction::Optimistic
         && !operator.set.any_goes_beyond(model)
@@ -102,7 +105,7 @@ pub(super) fn suits_policy_iteration<T: Scalar>(model: &Model<T>, operator: &Ope
 }
 
 /// The most states in a linear solve.
-pub(crate) fn linear_limit<T: Scalar>(model: &Model<T>) -> usize {
+pub(crate) fn linear_limit<T: Scalar>(model: &ModelView<'_, T>) -> usize {
     /// Wider numbers than this take too much time and memory for a large square matrix.
     const CHEAP_BITS: u32 = 256;
     if model.format().at_most(CHEAP_BITS) {

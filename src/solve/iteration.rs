@@ -4,14 +4,14 @@ use super::cap::{Cap, LEAST_CAP, Progress, affordable};
 use super::derivatives;
 use super::diagnosis::{Diagnosis, Patient};
 use super::ending::{Ending, suits_policy_iteration};
-use super::rows::Rows;
+use super::origin::Origin;
 use super::settings::{Options, Problem};
 use super::solution::Solution;
 use crate::criteria::{
     AnyCriterion, Bound, Conclusion, Criterion, Memory, Stop, Verdict, with_criterion,
 };
 use crate::error::{Fault, Outcome, Result};
-use crate::model::Model;
+use crate::model::ModelView;
 use crate::scalar::{Arithmetic, Format, Magnitude, Scalar};
 use crate::sweep::Sweep;
 
@@ -65,7 +65,7 @@ impl<T: Scalar> Spare<T> {
 impl<T: Scalar> Iteration<T> {
     /// Starts a run from checked values or from zero, in the memory of any earlier one.
     pub(super) fn start(
-        model: &Model<T>,
+        model: &ModelView<'_, T>,
         Problem { operator, mut criterion }: Problem<T>,
         options: &Options,
         values: Option<&[T]>,
@@ -114,7 +114,7 @@ impl<T: Scalar> Iteration<T> {
     }
 
     /// One sweep, unless the run has ended.
-    pub(super) fn step(&mut self, model: &Model<T>) -> Option<Outcome> {
+    pub(super) fn step(&mut self, model: &ModelView<'_, T>) -> Option<Outcome> {
         if self.solution().is_none()
             && let Some(ending) = self.sweep_once(model)
         {
@@ -124,7 +124,7 @@ impl<T: Scalar> Iteration<T> {
     }
 
     /// Runs to the end.
-    pub(super) fn finish(&mut self, model: &Model<T>) {
+    pub(super) fn finish(&mut self, model: &ModelView<'_, T>) {
         let parallel = self.sweep.is_parallel();
         let mut run = || while self.step(model).is_none() {};
         if parallel {
@@ -136,7 +136,7 @@ impl<T: Scalar> Iteration<T> {
     }
 
     /// Ends the run where it is, after one sweep at least.
-    pub(super) fn stop(&mut self, model: &Model<T>) -> &Solution<T> {
+    pub(super) fn stop(&mut self, model: &ModelView<'_, T>) -> &Solution<T> {
         if self.count == 0 {
             self.step(model);
         }
@@ -150,7 +150,7 @@ impl<T: Scalar> Iteration<T> {
 
     /// `Converged` here means only that the criterion's stop has been met.
     #[inline]
-    fn sweep_once(&mut self, model: &Model<T>) -> Option<Ending> {
+    fn sweep_once(&mut self, model: &ModelView<'_, T>) -> Option<Ending> {
         let mut outgrown = None;
         if self.count > 0 {
             self.sweep.advance();
@@ -185,14 +185,14 @@ impl<T: Scalar> Iteration<T> {
     }
 
     #[inline]
-    fn overflow(&mut self, model: &Model<T>) -> Option<Ending> {
+    fn overflow(&mut self, model: &ModelView<'_, T>) -> Option<Ending> {
         let Stage::Running(Spare { number, .. }) = &mut self.stage else { return None };
         (model.format() != Format::Exact && !self.sweep.next_fits(number))
             .then_some(Ending::Overflow)
     }
 
     #[inline]
-    fn capped(&mut self, model: &Model<T>) -> Option<Ending> {
+    fn capped(&mut self, model: &ModelView<'_, T>) -> Option<Ending> {
         if self.count >= self.cap.sweeps
             && let Stop::WhenFlat(test) = self.criterion.stop()
         {
@@ -211,7 +211,7 @@ impl<T: Scalar> Iteration<T> {
 
     fn for_diagnosis<'a>(
         &'a mut self,
-        model: &'a Model<T>,
+        model: &'a ModelView<'a, T>,
     ) -> (&'a mut Diagnosis<T>, Patient<'a, T>) {
         let gains_within = match self.criterion.stop() {
             Stop::WhenFlat(test) if with_criterion!(&self.criterion, it => it.needs_one_gain()) => {
@@ -230,30 +230,31 @@ impl<T: Scalar> Iteration<T> {
     }
 
     /// Makes the solution from the last sweep, unless the run has ended already.
-    fn conclude(&mut self, model: &Model<T>, ending: Ending) {
+    fn conclude(&mut self, model: &ModelView<'_, T>, ending: Ending) {
         let Stage::Running(spare) = &mut self.stage else { return };
         let Spare { mut policy, mut bias, findings: memory, .. } =
             std::mem::replace(spare, Spare::new(model.zero(), None));
         policy.clear();
         policy.extend(self.sweep.policy(model));
         self.sweep.bias().clone_into(&mut bias);
-        let (done, sound, rows) = (
+        let (done, sound, origin) = (
             ending.is_converged(),
             self.sweep.is_sound(),
-            Rows::Chosen(self.sweep.operator.clone()),
+            Origin::Operator(self.sweep.operator.clone()),
         );
         let Conclusion { mut findings, verdict } = with_criterion!(&mut self.criterion, it => it.conclude(model, &mut self.sweep, done, memory));
         if !sound {
             findings.bound = Bound::Unknown;
         }
         let mut solution = Solution {
-            ending,
+            outcome: ending.outcome(),
+            refusal: None,
             explanation: None,
             iterations: self.count,
             policy,
             bias: bias.into(),
             findings,
-            rows,
+            origin,
             first_state: model.first_state(),
         };
         let ending = match verdict {
@@ -276,7 +277,7 @@ impl<T: Scalar> Iteration<T> {
 
     /// Gives converged dual numbers the sweeps that their derivatives need.
     #[cold]
-    fn settle(&mut self, model: &Model<T>, solution: &mut Solution<T>) -> Ending {
+    fn settle(&mut self, model: &ModelView<'_, T>, solution: &mut Solution<T>) -> Ending {
         let (true, Stop::WhenFlat(test)) = (self.settle_derivatives, self.criterion.stop()) else {
             return Ending::Converged;
         };

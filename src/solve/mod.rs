@@ -1,5 +1,6 @@
 //! The driver of value iteration, its settings and its results.
 
+mod action_values;
 mod bound;
 mod cap;
 mod compare;
@@ -8,18 +9,22 @@ mod diagnosis;
 mod ending;
 mod error;
 mod iteration;
+mod origin;
 mod probe;
 mod rows;
+#[cfg(feature = "serde")]
+mod saved;
 mod settings;
 mod solution;
 mod solver;
 mod watch;
 
+pub use action_values::ActionValues;
 pub use bound::iteration_bound;
 pub use compare::Numbers;
 pub(crate) use ending::{Ending, linear_limit};
 pub use error::SolveError;
-pub(crate) use rows::{chosen_rows, unknown_action};
+pub(crate) use rows::chosen_rows;
 pub(crate) use settings::DEFAULT_MAX_BITS;
 pub use settings::Settings;
 pub use solution::Solution;

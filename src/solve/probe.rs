@@ -4,7 +4,7 @@
 use super::diagnosis::NOISE;
 use super::watch::{Symptom, Watch};
 use crate::kernel::Direction;
-use crate::model::{Graph, Model, Pair};
+use crate::model::{Graph, Model, ModelView, Pair};
 use crate::scalar::{Magnitude, Scalar};
 use crate::sets::{Chooser, Ranking, Workspace};
 use crate::sweep::{Operator, Sweep};
@@ -44,7 +44,7 @@ struct Narrowed {
 
 /// Where a model's pairs can lead: by the rows that nature chooses, or else by any in their sets.
 struct Play<'a> {
-    model: &'a Model<f64>,
+    model: &'a ModelView<'a, f64>,
     nature: Option<&'a Chooser<'a, f64>>,
 }
 
@@ -57,14 +57,14 @@ pub(super) struct Probe {
 impl Probe {
     /// `None` for a set that cannot be rechecked, and if `f64` cannot hold the model.
     pub(super) fn new<T: Scalar>(
-        model: &Model<T>,
+        model: &ModelView<'_, T>,
         operator: &Operator<T>,
         epsilon: Magnitude,
     ) -> Option<Self> {
         operator.set.can_be_rechecked().then_some(())?;
         let (model, operator) =
             (model.convert::<f64>().ok()?, operator.with_set(operator.set.in_f64()));
-        (!model.rounding.lost_a_way()).then_some(Self { model, operator, epsilon })
+        (!model.rounding().lost_a_way()).then_some(Self { model, operator, epsilon })
     }
 
     /// Does up to `sweeps` sweeps, until `look` finds something in one.
@@ -115,7 +115,7 @@ impl Probe {
     /// bound, and the `poor` one with the best upper bound.
     fn gap_at(&self, sweep: &Sweep<f64>) -> Option<Gap> {
         let (model, states) = (&self.model, self.model.state_count());
-        let level = sweep.lift() + model.summary.greatest_reward;
+        let level = sweep.lift() + model.summary().greatest_reward;
         let increments: Vec<f64> =
             sweep.best().iter().zip(sweep.bias()).map(|(new, old)| new - old + level).collect();
         let ranking = Ranking::new(&increments, &[]);
@@ -155,7 +155,7 @@ impl Probe {
         nature: &'a Chooser<'a, f64>,
     ) -> Play<'a> {
         // Bounds that were rounded cannot be narrowed, so nature's choice within them proves nothing.
-        let trusted = !(self.model.has_bounds() && self.model.rounding.rows_rounded);
+        let trusted = !(self.model.has_bounds() && self.model.rounding().rows_rounded);
         match trusted && self.operator.direction == side {
             true => Play { model: &narrowed.model, nature: Some(nature) },
             false => Play { model: &self.model, nature: None },
@@ -165,11 +165,11 @@ impl Probe {
     /// Takes from each radius what rounding may have added, so that an entry which nature empties
     /// here can truly be emptied. A row of an inexact set is never taken to empty one.
     fn narrowed(&self) -> Narrowed {
-        let (model, rounding) = (self.model.clone(), &self.model.rounding);
-        if model.summary.greatest_radius == 0.0 || !self.operator.set.properties.exact_rows {
+        let (model, rounding) = (self.model.clone(), self.model.rounding());
+        if model.summary().greatest_radius == 0.0 || !self.operator.set.properties.exact_rows {
             return Narrowed { model, row_change: 0.0 };
         }
-        let entries = (model.summary.widest() + 1) as f64;
+        let entries = (model.summary().widest() + 1) as f64;
         let from_input = (rounding.row + rounding.radius.absolute).to_f64();
         let doubt = RADIUS_PER_MASS * (from_input + entries * f64::EPSILON);
         Narrowed { model: model.with_radii_moved(&-doubt), row_change: doubt * entries }

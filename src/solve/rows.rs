@@ -1,39 +1,16 @@
 //! The rows that a solution's last backup chose, which are built on request.
 
-use std::fmt;
-use std::sync::Arc;
-
 use nalgebra_sparse::CsrMatrix;
 
-use crate::error::{Error, Fault, Result, check_shape};
-use crate::model::Model;
+use crate::error::{Error, Result, check_shape};
+use crate::model::ModelView;
 use crate::scalar::Scalar;
 use crate::sets::{Chooser, STRAY_ROW, Workspace};
 use crate::sweep::Operator;
 
-type Recipe<T> = dyn Fn(&Model<T>) -> Result<CsrMatrix<T>> + Send + Sync;
-
-/// Where a solution's rows come from.
-#[derive(Clone)]
-pub(crate) enum Rows<T: Scalar> {
-    /// The operator chooses them again, against the solution's bias.
-    Chosen(Operator<T>),
-    /// The solution was converted, and they are those of the original, rounded.
-    Converted(Arc<Recipe<T>>),
-}
-
-impl<T: Scalar> fmt::Debug for Rows<T> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Chosen(operator) => operator.fmt(f),
-            Self::Converted(_) => f.write_str("Converted"),
-        }
-    }
-}
-
 /// The row that each state's action takes from its set against a bias.
 pub(crate) fn chosen_rows<T: Scalar>(
-    model: &Model<T>,
+    model: &ModelView<'_, T>,
     operator: &Operator<T>,
     policy: &[usize],
     bias: &[T],
@@ -47,10 +24,18 @@ pub(crate) fn chosen_rows<T: Scalar>(
     let by_value =
         objective.as_ref().map(|objective| Chooser::new(model, set, objective, *direction));
 
-    let (mut offsets, mut columns, mut masses) = (vec![0], Vec::new(), Vec::new());
+    // Most rows have the entries of their centre, and perhaps the top state's.
+    let listed = |(state, &action)| {
+        model
+            .choice(state, action)
+            .map_or(0, |choice| model.layout.listed(choice.slot as usize) + 1)
+    };
+    let entries = policy.iter().enumerate().map(listed).sum();
+    let (mut offsets, mut columns, mut masses) =
+        (vec![0], Vec::with_capacity(entries), Vec::with_capacity(entries));
     let mut workspace = Workspace::new();
     for (state, &action) in policy.iter().enumerate() {
-        let pair = model.pair(state, action).ok_or_else(|| unknown_action(state, action))?;
+        let pair = model.pair(state, action).ok_or_else(|| Error::unknown_action(state, action))?;
         let with_rewards = by_value
             .as_ref()
             .filter(|_| !pair.rewards.is_empty() && set.goes_beyond(&pair, states));
@@ -60,8 +45,4 @@ pub(crate) fn chosen_rows<T: Scalar>(
         offsets.push(columns.len());
     }
     Ok(CsrMatrix::try_from_csr_data(states, states, offsets, columns, masses).or(Err(STRAY_ROW))?)
-}
-
-pub(crate) fn unknown_action(state: usize, action: usize) -> Error {
-    Fault::value("the action", action, "one that the state has").at(state, action)
 }

@@ -3,7 +3,7 @@
 use crate::criteria::{AnyCriterion, Given, Goal};
 use crate::error::{Error, Fault, Result};
 use crate::kernel::Direction;
-use crate::model::{Estimate, Model, Set};
+use crate::model::{Estimate, ModelView, Set};
 use crate::scalar::Scalar;
 use crate::sets::{AnySet, ConfidenceSet};
 use crate::sweep::Operator;
@@ -51,7 +51,11 @@ pub(crate) struct Problem<T: Scalar> {
 }
 
 impl Options {
-    pub(super) fn pose<T: Scalar>(&self, model: &Model<T>, set: AnySet<T>) -> Result<Problem<T>> {
+    pub(super) fn pose<T: Scalar>(
+        &self,
+        model: &ModelView<'_, T>,
+        set: AnySet<T>,
+    ) -> Result<Problem<T>> {
         set.check_model(model)?;
         self.check_direction(model)?;
         let mut operator = Operator::plain(set, self.direction);
@@ -63,7 +67,7 @@ impl Options {
     }
 
     /// Refuses the direction that a model's rewards were not estimated for.
-    fn check_direction<T: Scalar>(&self, model: &Model<T>) -> Result<()> {
+    fn check_direction<T: Scalar>(&self, model: &ModelView<'_, T>) -> Result<()> {
         let (method, what) = match (model.meaning.rewards, self.direction) {
             (Some(Estimate::Upper), Direction::Pessimistic) => (
                 "pessimism",
@@ -161,11 +165,11 @@ impl<S: ConfidenceSet> Settings<S> {
     }
 
     /// The set that a model is solved over.
-    pub(crate) fn set_for<T: Scalar>(&self, model: &Model<T>) -> AnySet<T> {
+    pub(crate) fn set_for<T: Scalar>(&self, model: &ModelView<'_, T>) -> AnySet<T> {
         if self.options.named_set { AnySet::new(&self.set) } else { AnySet::new(&model.set()) }
     }
 
-    pub(crate) fn pose<T: Scalar>(&self, model: &Model<T>) -> Result<Problem<T>> {
+    pub(crate) fn pose<T: Scalar>(&self, model: &ModelView<'_, T>) -> Result<Problem<T>> {
         self.options.pose(model, self.set_for(model))
     }
 
@@ -173,7 +177,7 @@ impl<S: ConfidenceSet> Settings<S> {
     pub(crate) fn require_specification<T: Scalar>(
         &self,
         method: &'static str,
-        model: &Model<T>,
+        model: &ModelView<'_, T>,
     ) -> Result<()> {
         let (options, set) = (&self.options, self.set_for(model));
         options.check_direction(model)?;

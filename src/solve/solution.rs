@@ -7,14 +7,16 @@ use std::sync::Arc;
 use nalgebra::DVector;
 use nalgebra_sparse::CsrMatrix;
 
+use super::action_values::ActionValues;
 use super::ending::Ending;
 use super::error::SolveError;
-use super::rows::{Rows, chosen_rows};
+use super::origin::Origin;
+use super::rows::chosen_rows;
 use crate::criteria::{Bound, Findings};
-use crate::error::{Error, Fault, Outcome, Result, check_format, check_vector, shown};
-use crate::model::Model;
+use crate::error::{Error, Fault, Outcome, Refusal, Result, check_format, check_vector, shown};
+use crate::model::AsView;
 use crate::scalar::{Arithmetic, Magnitude, Rational, Scalar};
-use crate::sets::STRAY_ROW;
+
 use crate::sweep::{Interval, Side};
 
 /// The states that `Display` shows.
@@ -39,13 +41,15 @@ const SHOWN: usize = 12;
 /// ```
 #[derive(Clone, Debug)]
 pub struct Solution<T: Scalar> {
-    pub(super) ending: Ending,
+    pub(super) outcome: Outcome,
+    /// What the set could not do, if that ended the run.
+    pub(super) refusal: Option<Refusal>,
     pub(super) explanation: Option<String>,
     pub(crate) iterations: u64,
     pub(crate) policy: Vec<usize>,
     pub(crate) bias: DVector<T>,
     pub(crate) findings: Findings<T>,
-    pub(super) rows: Rows<T>,
+    pub(super) origin: Origin<T>,
     /// The number that the model's file gave to state 0.
     pub(super) first_state: usize,
 }
@@ -61,7 +65,7 @@ impl<T: Scalar> Solution<T> {
     /// How the run ended.
     #[must_use]
     pub fn outcome(&self) -> Outcome {
-        self.ending.outcome()
+        self.outcome
     }
 
     /// The index i of the last backup.
@@ -133,13 +137,35 @@ impl<T: Scalar> Solution<T> {
     ///
     /// # Errors
     /// If the model has other states, actions or precision than the one that was solved.
-    pub fn rows(&self, model: &Model<T>) -> Result<CsrMatrix<T>> {
+    pub fn rows(&self, model: &impl AsView<T>) -> Result<CsrMatrix<T>> {
+        let model = model.as_view();
         check_vector(self.bias.as_slice(), model.state_count(), model.precision())?;
-        match &self.rows {
-            Rows::Chosen(operator) => {
+        match &self.origin {
+            Origin::Operator(operator) => {
                 chosen_rows(model, operator, &self.policy, self.bias.as_slice())
             }
-            Rows::Converted(of_original) => of_original(model),
+            Origin::Converted(original) => original.rounded_rows(model),
+        }
+    }
+
+    /// Every action's value, from one more backup. It is the value of its state, less what the action
+    /// falls short of the best by, so the policy's action has just the state's value. That is the entry
+    /// of [`values`](Self::values) under a discount or a horizon, and of the [`bias`](Self::bias)
+    /// under the average reward, where Q is thus the reward less the gain, plus the expected bias.
+    ///
+    /// # Errors
+    /// If the model has other states or precision than the one that was solved, or a value overflows.
+    pub fn action_values(&self, model: &impl AsView<T>) -> Result<ActionValues<T>> {
+        let model = model.as_view();
+        check_vector(self.bias.as_slice(), model.state_count(), model.precision())?;
+        match &self.origin {
+            Origin::Operator(operator) => {
+                let is_average = operator.discount.is_none() && self.findings.stages.is_none();
+                let of_states = if is_average { Some(&self.bias) } else { self.values() };
+                let of_states = of_states.ok_or_else(|| Fault::too_large("a state's value"))?;
+                ActionValues::new(model, operator, self.bias.as_slice(), of_states.as_slice())
+            }
+            Origin::Converted(original) => original.rounded_action_values(model),
         }
     }
 
@@ -168,22 +194,17 @@ impl<T: Scalar> Solution<T> {
     /// As for `convert`, and if the precision is outside the [limits](crate::limits).
     pub fn convert_at<U: Scalar>(&self, precision: U::Precision) -> Result<Solution<U>> {
         check_format(U::format(precision))?;
-        let original = self.clone();
-        let rows = Rows::Converted(Arc::new(move |model: &Model<U>| {
-            let (pattern, masses) = original
-                .rows(&model.convert_at(original.bias[0].precision())?)?
-                .into_pattern_and_values();
-            let masses = Rounded::new(&masses, precision).ok_or(STRAY_ROW)?.numbers;
-            Ok(CsrMatrix::try_from_pattern_and_values(pattern, masses).or(Err(STRAY_ROW))?)
-        }));
-        self.with_numbers_in(precision, rows)
+        self.with_numbers_in(precision, Origin::Converted(Arc::new(self.clone())))
     }
 
     /// The same numbers as rationals. A set that has exact rows gives those.
     pub(crate) fn to_exact(&self) -> Solution<Rational> {
-        let exact = match &self.rows {
-            Rows::Chosen(operator) if operator.set.properties.exact_rows => self
-                .with_numbers_in((), Rows::Chosen(operator.with_set(operator.set.in_rationals()))),
+        let exact = match &self.origin {
+            Origin::Operator(operator) if operator.set.properties.exact_rows => self
+                .with_numbers_in(
+                    (),
+                    Origin::Operator(operator.with_set(operator.set.in_rationals())),
+                ),
             _ => self.convert(),
         };
         exact.unwrap_or_else(|_| unreachable!("a bias is finite, and a rational holds any such"))
@@ -192,10 +213,9 @@ impl<T: Scalar> Solution<T> {
     fn with_numbers_in<U: Scalar>(
         &self,
         precision: U::Precision,
-        rows: Rows<U>,
+        origin: Origin<U>,
     ) -> Result<Solution<U>> {
-        let too_large =
-            || Fault::value("the bias", "too large", "within the range of the scalar type");
+        let too_large = || Fault::too_large("the bias");
         let bias =
             Rounded::new(self.bias.as_slice(), precision).ok_or_else(too_large)?.numbers.into();
         let values =
@@ -221,7 +241,8 @@ impl<T: Scalar> Solution<T> {
         };
         let (bound, stages) = (bound().unwrap_or(Bound::Unknown), self.findings.stages.clone());
         Ok(Solution {
-            ending: self.ending,
+            outcome: self.outcome,
+            refusal: self.refusal,
             explanation: self.explanation.clone(),
             iterations: self.iterations,
             policy: self.policy.clone(),
@@ -231,25 +252,27 @@ impl<T: Scalar> Solution<T> {
                 bound,
                 stages,
             },
-            rows,
+            origin,
             first_state: self.first_state,
         })
     }
 
     /// Records that the run did not converge, and why. `faster` says that policy iteration would help.
     pub(crate) fn end(&mut self, ending: Ending, faster: bool) {
-        (self.ending, self.explanation) = (ending, Some(ending.explain(self.first_state, faster)));
+        self.refusal = if let Ending::SetFailed(refusal) = ending { Some(refusal) } else { None };
+        (self.outcome, self.explanation) =
+            (ending.outcome(), Some(ending.explain(self.first_state, faster)));
     }
 
     /// The error of a set that has failed, if that is why the run ended.
     pub(super) fn check_set(&self) -> Result<()> {
-        if let Ending::SetFailed(refusal) = self.ending { Err(refusal.into()) } else { Ok(()) }
+        self.refusal.map_or(Ok(()), |refusal| Err(refusal.into()))
     }
 
     /// Success if the run converged, and an error if not.
     pub(crate) fn converged(self) -> Result<Self, SolveError<T>> {
         self.check_set()?;
-        if self.ending.is_converged() {
+        if self.outcome == Outcome::Converged {
             Ok(self)
         } else {
             Err(SolveError::Unconverged(Box::new(self)))
@@ -264,13 +287,13 @@ impl<T: Scalar> Solution<T> {
 }
 
 /// Numbers in another scalar, with the largest error of rounding them.
-struct Rounded<U> {
-    numbers: Vec<U>,
+pub(super) struct Rounded<U> {
+    pub(super) numbers: Vec<U>,
     error: Magnitude,
 }
 
 impl<U: Scalar> Rounded<U> {
-    fn new<T: Scalar>(numbers: &[T], precision: U::Precision) -> Option<Self> {
+    pub(super) fn new<T: Scalar>(numbers: &[T], precision: U::Precision) -> Option<Self> {
         let mut rounded =
             Self { numbers: Vec::with_capacity(numbers.len()), error: Magnitude::ZERO };
         for number in numbers {

@@ -7,7 +7,7 @@ use super::iteration::Iteration;
 use super::settings::{Options, Settings};
 use super::solution::Solution;
 use crate::error::{Fault, Outcome, Result, check_vector};
-use crate::model::{Model, Set};
+use crate::model::{AsView, ModelView, Set};
 use crate::scalar::{Arithmetic, Scalar};
 use crate::sets::{AnySet, ConfidenceSet};
 
@@ -23,9 +23,10 @@ use crate::sets::{AnySet, ConfidenceSet};
 /// # Errors
 /// If the settings are not valid for the model, or the run does not converge.
 pub fn solve<T: Scalar, S: ConfidenceSet>(
-    model: &Model<T>,
+    model: &impl AsView<T>,
     settings: &Settings<S>,
 ) -> Result<Solution<T>, SolveError<T>> {
+    let model = model.as_view();
     let mut solver = Solver::new(settings);
     solver.start(model)?.complete()?;
     let solution = solver.iteration.and_then(Iteration::into_solution);
@@ -82,7 +83,8 @@ impl<T: Scalar> Solver<T> {
     ///
     /// # Errors
     /// As for [`solve`].
-    pub fn solve(&mut self, model: &Model<T>) -> Result<&Solution<T>, SolveError<T>> {
+    pub fn solve(&mut self, model: &impl AsView<T>) -> Result<&Solution<T>, SolveError<T>> {
+        let model = model.as_view();
         self.start(model)?.finish()
     }
 
@@ -90,7 +92,8 @@ impl<T: Scalar> Solver<T> {
     ///
     /// # Errors
     /// If the settings are not valid for the model.
-    pub fn start<'s, 'm>(&'s mut self, model: &'m Model<T>) -> Result<Run<'s, 'm, T>> {
+    pub fn start<'s, 'm>(&'s mut self, model: &'m impl AsView<T>) -> Result<Run<'s, 'm, T>> {
+        let model = model.as_view();
         self.begin(model, None)
     }
 
@@ -100,15 +103,16 @@ impl<T: Scalar> Solver<T> {
     /// If the settings are not valid for the model, or there is not one finite value for each state.
     pub fn start_from<'s, 'm>(
         &'s mut self,
-        model: &'m Model<T>,
+        model: &'m impl AsView<T>,
         values: &[T],
     ) -> Result<Run<'s, 'm, T>> {
+        let model = model.as_view();
         self.begin(model, Some(values))
     }
 
     fn begin<'s, 'm>(
         &'s mut self,
-        model: &'m Model<T>,
+        model: &'m ModelView<'m, T>,
         values: Option<&[T]>,
     ) -> Result<Run<'s, 'm, T>> {
         if let Some(own) = self.own_set.as_mut().filter(|own| **own != model.set()) {
@@ -141,7 +145,7 @@ impl<T: Scalar> Solver<T> {
 #[derive(Debug)]
 pub struct Run<'s, 'm, T: Scalar> {
     pub(crate) iteration: &'s mut Iteration<T>,
-    model: &'m Model<T>,
+    model: &'m ModelView<'m, T>,
 }
 
 impl<'s, T: Scalar> Run<'s, '_, T> {
@@ -229,10 +233,11 @@ pub struct Backup<T: Scalar> {
 /// If the settings are not valid for the model, there is not one finite value for each state, or
 /// the result overflows.
 pub fn backup<T: Scalar, S: ConfidenceSet>(
-    model: &Model<T>,
+    model: &impl AsView<T>,
     settings: &Settings<S>,
     values: &[T],
 ) -> Result<Backup<T>> {
+    let model = model.as_view();
     let mut solver = Solver::new(settings);
     (solver.options.goal.aperiodicity, solver.options.max_iterations) = (None, Some(1));
     let sweep = &mut solver.start_from(model, values)?.iteration.sweep;
@@ -242,7 +247,7 @@ pub fn backup<T: Scalar, S: ConfidenceSet>(
         .operator
         .gamma()
         .map_or(sweep.anchor().clone(), |discount| sweep.anchor().times(discount));
-    let level = anchor.plus(sweep.lift()).plus(&model.summary.greatest_reward);
+    let level = anchor.plus(sweep.lift()).plus(&model.summary().greatest_reward);
     let shifted = |by: &T| {
         DVector::from_iterator(values.len(), sweep.best().iter().map(|best| best.plus(by)))
     };
@@ -259,6 +264,6 @@ pub fn backup<T: Scalar, S: ConfidenceSet>(
     {
         Ok(backup)
     } else {
-        Err(Fault::value("the backup", "too large", "within the range of the scalar type").into())
+        Err(Fault::too_large("the backup").into())
     }
 }

@@ -122,8 +122,8 @@ impl<R: Scalar, S: ConfidenceSet> Judge for Bench<R, S> {
         let solution = policy_iteration(&self.model, &settings).ok()?;
         let (low, high) = solution.gain()?;
         // An interval that is merely within epsilon is not the true gain.
-        let size = Magnitude::of(&self.model.summary.greatest_reward)
-            + Magnitude::of(&self.model.summary.least_reward);
+        let size = Magnitude::of(&self.model.summary().greatest_reward)
+            + Magnitude::of(&self.model.summary().least_reward);
         (Magnitude::of(&high.minus(low)) <= self.model.format().roundoff().sqrt() * size)
             .then(|| low.exact())
     }

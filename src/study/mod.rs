@@ -14,7 +14,7 @@ pub use trial::{Agreement, Cause, Decision, Difference, FewestBits, Literal, Tri
 
 use crate::error::{Error, Outcome, Result, check_format};
 use crate::limits;
-use crate::model::{Model, Set};
+use crate::model::{Model, ModelView, Set};
 use crate::precision::Precision;
 use crate::scalar::{Arithmetic, Magnitude, Rational, Scalar, Wide};
 use crate::sets::ConfidenceSet;
@@ -45,7 +45,7 @@ const SWEEPS: u64 = 1_000_000;
 /// The latest that it may converge. A trial keeps every span.
 const MOST_SWEEPS: u64 = 10_000_000;
 
-fn default_cap<S: ConfidenceSet>(model: &Model<Rational>, settings: &Settings<S>) -> u64 {
+fn default_cap<S: ConfidenceSet>(model: &ModelView<'_, Rational>, settings: &Settings<S>) -> u64 {
     let sweeps_in_f64 = || {
         let (model, mut solver) = (model.convert::<f64>().ok()?, Solver::new(settings));
         let mut run = solver.start(&model).ok()?;
@@ -182,7 +182,7 @@ impl<'a, S: ConfidenceSet> Study<'a, S> {
         self.truth.get()?.as_ref()
     }
 
-    fn widened<T: Scalar>(&self, model: &Model<T>) -> Result<Bench<Wide, S>> {
+    fn widened<T: Scalar>(&self, model: &ModelView<'_, T>) -> Result<Bench<Wide, S>> {
         Ok(Bench { model: model.convert_at(self.wide)?, settings: self.settings.clone() })
     }
 
@@ -330,7 +330,7 @@ impl<'a, S: ConfidenceSet> Study<'a, S> {
     fn differences(&self, answer: Answer<'_>, precision: Precision) -> Result<Vec<Difference>> {
         let (reference, epsilon) = (self.reference(), self.epsilon()?);
         let sizes =
-            reference.bias.iter().chain([&self.model.summary.greatest_reward]).map(Magnitude::of);
+            reference.bias.iter().chain([&self.model.summary().greatest_reward]).map(Magnitude::of);
         let size = sizes.fold(Magnitude::ZERO, Magnitude::max) * 2.0;
         // A reference in floats leaves its own rounding in a true tie.
         let (tie, near) = (

@@ -41,7 +41,7 @@ impl<S: ConfidenceSet> ScalarTask for Rounded<'_, S> {
     type Output = Result<Bench<Wide, S>>;
 
     fn run<T: Scalar>(self, precision: T::Precision) -> Self::Output {
-        self.0.widened(&self.0.model.convert_at::<T>(precision)?)
+        self.0.widened(&self.0.model.convert_at::<T>(precision)?.view)
     }
 }
 

@@ -3,7 +3,7 @@
 use std::hash::{DefaultHasher, Hash, Hasher};
 
 use crate::error::{Outcome, Result};
-use crate::model::Model;
+use crate::model::ModelView;
 use crate::precision::{Precision, ScalarTask};
 use crate::scalar::{Arithmetic, Rational, Scalar};
 use crate::sets::{AnySet, ConfidenceSet, Ranking};
@@ -12,7 +12,7 @@ use crate::solve::{Settings, Solution, Solver};
 use crate::sweep::{Operator, cost};
 
 /// Whether the set's rows depend on the values only through their order.
-pub(super) fn rows_follow_order<T: Scalar>(set: &AnySet<T>, model: &Model<T>) -> bool {
+pub(super) fn rows_follow_order<T: Scalar>(set: &AnySet<T>, model: &ModelView<'_, T>) -> bool {
     set.properties.follows_order && !(model.has_transition_rewards() && set.any_goes_beyond(model))
 }
 
@@ -28,7 +28,7 @@ pub(super) struct Trace {
 
 /// The task of tracing a run.
 pub(super) struct Follow<'a, S> {
-    pub(super) model: &'a Model<Rational>,
+    pub(super) model: &'a ModelView<'a, Rational>,
     pub(super) settings: &'a Settings<S>,
     pub(super) precision: Precision,
     pub(super) expected: Option<&'a [u64]>,

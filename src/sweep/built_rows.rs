@@ -1,54 +1,71 @@
-//! The pairs that no kernel computes: all those of a set that has none, and those whose reward
-//! depends on the next state. Each builds its row.
+//! The pairs that no kernel computes, each of which builds its row: all those of a set that has no
+//! kernel, and those that ask more of a set than its kernel knows.
 
 use crate::error::Refusal;
 use crate::kernel::BuiltRows;
-use crate::model::Model;
-use crate::model::layout::Choice;
+use crate::model::ModelView;
+use crate::model::layout::{BLOCK, Choice};
 use crate::scalar::{Arithmetic, Scalar};
-use crate::sets::{AnySet, Chooser, Workspace};
+use crate::sets::{AnySet, Chooser, SetKernel, Workspace};
 
 /// Which pairs those are.
 #[derive(Clone, Debug)]
 pub(super) struct Built<T> {
-    /// By slot, the action of each. Empty if there are none.
-    actions: Vec<Option<u32>>,
+    /// By panel, a bit for each; and by slot, their states and actions. Empty if there are none.
+    pub(super) lanes: Vec<u8>,
+    owners: Vec<Owner>,
     pub(super) count: usize,
     /// D, the widest range of one pair's rewards that nature may act on; `None` if no pair goes
     /// beyond the specification.
     pub(super) reward_spread: Option<T>,
 }
 
+#[derive(Clone, Copy, Debug, Default)]
+struct Owner {
+    state: u32,
+    action: u32,
+}
+
 impl<T: Scalar> Built<T> {
     pub(super) fn new() -> Self {
-        Self { actions: Vec::new(), count: 0, reward_spread: None }
+        Self { lanes: Vec::new(), owners: Vec::new(), count: 0, reward_spread: None }
     }
 
-    pub(super) fn reset(&mut self, model: &Model<T>, set: &AnySet<T>, has_kernel: bool) {
-        self.actions.clear();
+    pub(super) fn reset(
+        &mut self,
+        model: &ModelView<'_, T>,
+        set: &AnySet<T>,
+        kernel: Option<&SetKernel<T>>,
+    ) {
+        self.lanes.clear();
         (self.count, self.reward_spread) = (0, None);
-        if has_kernel && !model.has_side_lists() {
+        if kernel.is_some() && !model.has_side_lists() {
             return;
         }
         // Rounding may have shrunk a set to the single row that the stored pair has.
         let shrunk =
-            model.rounding.lost_a_way() || (model.has_bounds() && model.rounding.rows_rounded);
-        self.actions.resize(model.layout.reward.len(), None);
+            model.rounding().lost_a_way() || (model.has_bounds() && model.rounding().rows_rounded);
+        let adds_rewards = kernel.is_some_and(|kernel| kernel.adds_rewards);
         for state in 0..model.state_count() {
             for &choice in model.layout.choices(state) {
-                let pair = model.chosen(state, choice);
+                let (pair, slot) = (model.chosen(state, choice), choice.slot as usize);
                 let beyond = set.goes_beyond(&pair, model.state_count());
-                if beyond || !has_kernel {
-                    self.actions[choice.slot as usize] = Some(choice.action);
+                let in_kernel =
+                    adds_rewards && model.layout.has_premiums(slot) && pair.zeros.is_empty();
+                if kernel.is_none() || (beyond && !in_kernel) {
+                    self.lanes.resize(model.layout.panels.len(), 0);
+                    self.owners.resize(model.layout.reward.len(), Owner::default());
+                    self.lanes[slot / BLOCK] |= 1 << (slot % BLOCK);
+                    self.owners[slot] = Owner { state: state as u32, action: choice.action };
                     self.count += 1;
                 }
                 if beyond || (shrunk && !pair.rewards.is_empty()) {
-                    let rewards = || pair.transition_rewards().map(|(_, reward)| reward);
-                    let range = rewards()
-                        .fold(pair.reward, T::greater)
-                        .minus(rewards().fold(pair.reward, T::lesser));
                     let spread = self.reward_spread.get_or_insert_with(|| pair.zero.clone());
-                    *spread = spread.greater(&range).clone();
+                    if let Some(range) =
+                        model.layout.extras(slot).and_then(|extras| extras.range.as_ref())
+                    {
+                        *spread = spread.greater(range).clone();
+                    }
                 }
             }
         }
@@ -57,7 +74,7 @@ impl<T: Scalar> Built<T> {
 
 /// What all threads need in order to build those rows in one sweep.
 pub(super) struct Builders<'a, T: Scalar> {
-    pub(super) model: &'a Model<T>,
+    pub(super) model: &'a ModelView<'a, T>,
     pub(super) built: &'a Built<T>,
     pub(super) chooser: Chooser<'a, T>,
 }
@@ -70,19 +87,13 @@ pub(super) struct Builder<'a, T: Scalar> {
 }
 
 impl<T: Scalar> BuiltRows<T> for Builder<'_, T> {
-    fn covers(&self, slot: usize) -> bool {
-        self.shared.built.actions[slot].is_some()
-    }
-
-    fn replace(&mut self, state: usize, slot: usize, maxima: &mut [T]) {
+    fn maximum(&mut self, slot: usize) -> T {
         let Builders { model, built, chooser } = self.shared;
-        for (lane, maximum) in maxima.iter_mut().enumerate() {
-            let Some(action) = built.actions[slot + lane] else { continue };
-            let pair = model.chosen(state + lane, Choice { action, slot: (slot + lane) as u32 });
-            *maximum = chooser.maximum(&pair, self.workspace).unwrap_or_else(|refusal| {
-                self.refusal.get_or_insert(refusal);
-                pair.zero.clone()
-            });
-        }
+        let Owner { state, action } = built.owners[slot];
+        let pair = model.chosen(state as usize, Choice { action, slot: slot as u32 });
+        chooser.expectation(&pair, self.workspace).unwrap_or_else(|refusal| {
+            self.refusal.get_or_insert(refusal);
+            pair.zero.clone()
+        })
     }
 }

@@ -1,7 +1,7 @@
 //! Rough costs of a sweep: to share it between threads, and to cap a run.
 
 use crate::kernel::has_vectors;
-use crate::model::Model;
+use crate::model::ModelView;
 use crate::scalar::{Format, Scalar};
 
 /// A sweep has steps of its own that cost as much as this many transitions in vectors.
@@ -35,20 +35,31 @@ const EXACT_WORD: u64 = 16;
 const SEARCH: u64 = 256;
 const SEARCH_BITS: u64 = 4;
 
-/// The time of one sweep in nanoseconds, if `built_pairs` pairs build their rows.
-pub(super) fn nanoseconds<T: Scalar>(model: &Model<T>, built_pairs: usize) -> u64 {
-    let layout = &model.layout;
+/// What such a search costs in vectors, beside 1 for an L1 ball.
+const SEARCH_IN_VECTORS: u64 = 16;
+
+/// The time of one sweep in nanoseconds, if `built_pairs` pairs build their rows, and with
+/// logarithms if asked.
+pub(super) fn nanoseconds<T: Scalar>(
+    model: &ModelView<'_, T>,
+    built_pairs: usize,
+    logarithms: bool,
+) -> u64 {
+    let summary = model.summary();
     // Of the long rows, little more than one in each state is read.
-    let read = |entries: usize| entries / (layout.longs.len() / model.state_count()).max(1);
-    let [short, sparse, dense] =
-        [layout.short.len() / 2, read(layout.sparse.len()), read(layout.dense.len())]
-            .map(|n| n as u64);
+    let each_state = ((summary.sparse.rows + summary.dense.rows) / model.state_count()).max(1);
+    let [short, sparse, dense] = [
+        summary.short.entries / 2,
+        summary.sparse.entries / each_state,
+        summary.dense.entries / each_state,
+    ]
+    .map(|n| n as u64);
     let kernels = match has_vectors::<T>() {
         true => short + LONG_SPARSE * sparse + dense * size_of::<T>() as u64 / BYTES_STREAMED,
         false => ONE_LANE * (short + sparse) + ONE_LANE_DENSE * dense,
     };
     let built = (short + sparse + dense) * built_pairs as u64 / model.pair_count() as u64;
-    kernels + BUILT_ENTRY * built
+    kernels * if logarithms { SEARCH_IN_VECTORS } else { 1 } + BUILT_ENTRY * built
 }
 
 /// The work of a multiplication and an addition, in the units of [`limits::WORK`](crate::limits::WORK).
@@ -68,7 +79,7 @@ pub(crate) fn of_operation<T: Scalar>(format: Format, size: u64) -> u64 {
 
 /// The work of one sweep, if `built_pairs` pairs build their rows, and with logarithms if asked.
 pub(super) fn work<T: Scalar>(
-    model: &Model<T>,
+    model: &ModelView<'_, T>,
     built_pairs: usize,
     logarithms: bool,
     size: u64,
@@ -77,24 +88,27 @@ pub(super) fn work<T: Scalar>(
     let operation = of_operation::<T>(format, size);
     let overhead = if operation == 1 { VECTOR_OVERHEAD } else { SCALAR_OVERHEAD };
     // A logarithm takes more operations the more bits it has, and so does the search that calls it.
-    let built_row = match format.bits() {
-        Some(bits) if logarithms => operation * (SEARCH + u64::from(bits) / SEARCH_BITS),
-        _ => operation.max(BUILT_ROW),
-    };
+    let search = format
+        .bits()
+        .filter(|_| logarithms)
+        .map(|bits| operation * (SEARCH + u64::from(bits) / SEARCH_BITS));
+    let in_kernel =
+        search.map_or(operation, |search| if operation == 1 { SEARCH_IN_VECTORS } else { search });
     let built = transitions * built_pairs as u64 / model.pair_count() as u64;
-    (transitions + overhead)
+    let sweep = (transitions + overhead)
         .saturating_mul(operation)
-        .saturating_add(built.saturating_mul(built_row))
+        .max(transitions.saturating_mul(in_kernel));
+    sweep.saturating_add(built.saturating_mul(search.unwrap_or(operation.max(BUILT_ROW))))
 }
 
 /// The work of one sweep of a model in `f64`.
-pub(crate) fn in_vectors<T: Scalar>(model: &Model<T>) -> u64 {
+pub(crate) fn in_vectors<T: Scalar>(model: &ModelView<'_, T>) -> u64 {
     model.transition_count() as u64 + VECTOR_OVERHEAD
 }
 
 /// The work of an exact sweep of a bias, in the units of [`limits::CERTIFIED_WORK`](crate::limits::CERTIFIED_WORK):
 /// its transitions times the words in its numbers, with some for the rest of each operation.
-pub(crate) fn in_words<T: Scalar>(model: &Model<T>, bias: &[T]) -> u64 {
+pub(crate) fn in_words<T: Scalar>(model: &ModelView<'_, T>, bias: &[T]) -> u64 {
     const OVERHEAD_WORDS: u64 = 32;
     let bits = bias.iter().map(T::size_in_bits).max().unwrap_or(0);
     model.transition_count() as u64 * (bits / u64::from(u64::BITS) + OVERHEAD_WORDS)

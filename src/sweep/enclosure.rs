@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::{Operator, Sweep, SweepError};
-use crate::model::Model;
+use crate::model::ModelView;
 use crate::scalar::{Arithmetic, Format, Magnitude, Rational, Scalar};
 
 /// Up to this many bits, `f64` is wide enough to make its own error negligible. Above that the
@@ -47,7 +47,7 @@ pub(crate) struct Enclosure<T> {
 }
 
 impl<T: Scalar> Enclosure<T> {
-    fn from_sweep(model: &Model<T>, sweep: &Sweep<T>, error: Magnitude) -> Self {
+    fn from_sweep(model: &ModelView<'_, T>, sweep: &Sweep<T>, error: Magnitude) -> Self {
         let (extremes, format) = (sweep.extremes(), model.format());
         let span = Magnitude::of(&extremes.high.minus(&extremes.low));
         let (low, high) = (extremes.low.plus(sweep.lift()), extremes.high.plus(sweep.lift()));
@@ -58,13 +58,13 @@ impl<T: Scalar> Enclosure<T> {
         };
         let error = error + lifting * format.compounded(1.0);
         let width = span + span * format.compounded(1.0) + error * BOTH_ENDS;
-        Self { low, high, shift: model.summary.greatest_reward.clone(), error, width }
+        Self { low, high, shift: model.summary().greatest_reward.clone(), error, width }
     }
 
     /// The tightest enclosure that is needed: from the error bound if that shows the width to be
     /// under twice the tolerance, and otherwise from one backup in wider arithmetic.
     pub(crate) fn new(
-        model: &Model<T>,
+        model: &ModelView<'_, T>,
         sweep: &mut Sweep<T>,
         tolerance: Magnitude,
         passed: bool,
@@ -96,7 +96,7 @@ impl<T: Scalar> Enclosure<T> {
 
     /// The same backup in `W`, over the actions that rounding leaves any chance of winning.
     fn recomputed<W: Scalar<Precision = ()>>(
-        model: &Model<T>,
+        model: &ModelView<'_, T>,
         sweep: &mut Sweep<T>,
         operator: Operator<W>,
         error: SweepError,

@@ -8,16 +8,12 @@ use super::{Operator, cost};
 use crate::error::Refusal;
 use crate::kernel::{
     Aligned, Centre, Centring, Compiled, Constants, Context, Drift, Extremes, Flat, Machine,
-    Measure, Measuring, Ranks, Shared, Sorting, Spare, SweepWith, Sweeping, compiled,
+    Measure, Measuring, Ranks, Reach, Shared, Sorting, Spare, SweepWith, Sweeping, compiled,
 };
-use crate::model::Model;
+use crate::model::ModelView;
 use crate::model::layout::BLOCK;
 use crate::scalar::Scalar;
 use crate::sets::{AnySet, Chooser, SetKernel};
-
-/// If more than one pair in this many builds its row, the rest do without vectors, which skip
-/// rows only together.
-const MOSTLY_KERNELS: usize = 4;
 
 /// What a backup writes.
 #[derive(Clone, Debug)]
@@ -30,7 +26,7 @@ pub(super) struct Backed<T> {
 
 /// What a backup reads.
 pub(super) struct Inputs<'a, T: Scalar> {
-    pub(super) model: &'a Model<T>,
+    pub(super) model: &'a ModelView<'a, T>,
     pub(super) operator: &'a Operator<T>,
     pub(super) bias: &'a [T],
     pub(super) objective: &'a [T],
@@ -70,12 +66,16 @@ impl<T: Scalar> Engine<T> {
         }
     }
 
-    pub(super) fn reset(&mut self, model: &Model<T>, set: &AnySet<T>) {
+    pub(super) fn reset(&mut self, model: &ModelView<'_, T>, set: &AnySet<T>) {
         (self.states, self.kernel) = (model.state_count(), set.kernel(model));
-        self.built.reset(model, set, self.kernel.is_some());
+        self.built.reset(model, set, self.kernel.as_ref());
         let sorting = self.kernel.as_ref().map_or(Sorting::default(), |kernel| kernel.sorting);
         self.ranks.reset(self.states, sorting, model.zero());
-        threads::divide(&mut self.shares, model, cost::nanoseconds(model, self.built.count));
+        threads::divide(
+            &mut self.shares,
+            model,
+            cost::nanoseconds(model, self.built.count, set.properties.needs_logarithm),
+        );
     }
 
     /// The length of a vector over the states, with its padding.
@@ -134,23 +134,29 @@ impl<T: Scalar> Engine<T> {
     #[inline]
     pub(super) fn back_up(&mut self, inputs: Inputs<'_, T>, out: &mut Backed<T>) {
         let Inputs { model, operator, bias, objective, flat, drift } = inputs;
-        if self.ranks.sorting.sorted > 0 && !flat {
+        // A flat objective makes every row worth 0, unless it has rewards of its own.
+        let with_rewards = self.built.reward_spread.is_some();
+        let kernel =
+            self.kernel.as_ref().filter(|kernel| !flat || (with_rewards && kernel.adds_rewards));
+        if kernel.is_some() && self.ranks.sorting.sorted > 0 {
             self.ranks.update(objective);
         }
-        // A flat objective makes every row worth 0, unless it has rewards of its own.
-        let builds = self.built.count > 0 && (!flat || self.built.reward_spread.is_some());
-        let builders = builds.then(|| {
+        let builders = (self.built.count > 0 && (!flat || with_rewards)).then(|| {
             let chooser =
                 Chooser::new(model, &operator.set, &objective[..self.states], operator.direction);
             Builders { model, built: &self.built, chooser }
         });
-        let mostly_built = builds && MOSTLY_KERNELS * self.built.count > model.pair_count();
-        let machine = Machine { vectors: self.machine.vectors && !mostly_built, ..self.machine };
-        let pass =
-            self.kernel.as_ref().filter(|_| !flat).map_or(&self.flat, |kernel| &kernel.sweep);
-        let context =
-            Context { model, values: objective, ranks: &self.ranks, constants: &self.constants };
-        let shared = Shared { context, bias, drift, direction: operator.direction };
+        let context = Context {
+            model,
+            values: objective,
+            ranks: &self.ranks,
+            constants: &self.constants,
+            reach: kernel.map_or(Reach::Anywhere, |kernel| kernel.reach),
+            rewards: with_rewards.then_some(operator.direction),
+        };
+        let built = if builders.is_some() { &self.built.lanes[..] } else { &[] };
+        let shared = Shared { context, bias, drift, direction: operator.direction, built };
+        let (pass, machine) = (kernel.map_or(&self.flat, |kernel| &kernel.sweep), self.machine);
         Task { shared, builders, run: &|job| pass.run(machine, job) }.spread(
             &mut self.shares,
             &mut out.best,

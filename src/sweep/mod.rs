@@ -24,7 +24,7 @@ use skipping::Skipping;
 
 use crate::error::Refusal;
 use crate::kernel::{Aligned, Extremes};
-use crate::model::Model;
+use crate::model::ModelView;
 use crate::model::layout::Choice;
 use crate::scalar::{Arithmetic, Scalar};
 
@@ -59,13 +59,13 @@ pub(crate) struct Sweep<T: Scalar> {
 
 impl<T: Scalar> Sweep<T> {
     /// A sweep at the zero bias.
-    pub(crate) fn new(model: &Model<T>, operator: Operator<T>) -> Self {
+    pub(crate) fn new(model: &ModelView<'_, T>, operator: Operator<T>) -> Self {
         let memory = [(); 5].map(|()| Aligned::new());
         Self::assemble(model, operator, Engine::new(model.zero()), memory)
     }
 
     /// The same in this sweep's memory.
-    pub(crate) fn renewed(self, model: &Model<T>, operator: Operator<T>) -> Self {
+    pub(crate) fn renewed(self, model: &ModelView<'_, T>, operator: Operator<T>) -> Self {
         if self.floor().precision() != model.precision() {
             return Self::new(model, operator);
         }
@@ -75,7 +75,7 @@ impl<T: Scalar> Sweep<T> {
     }
 
     fn assemble(
-        model: &Model<T>,
+        model: &ModelView<'_, T>,
         operator: Operator<T>,
         mut engine: Engine<T>,
         memory: [Aligned<T>; 5],
@@ -110,7 +110,7 @@ impl<T: Scalar> Sweep<T> {
     }
 
     /// Computes F(h). The bias must [fit](Self::fits).
-    pub(crate) fn apply(&mut self, model: &Model<T>) {
+    pub(crate) fn apply(&mut self, model: &ModelView<'_, T>) {
         let (bias, objective, engine, zero) =
             (&self.bias, &mut self.objective, &mut self.engine, model.zero());
         let drift = &mut self.skipping.drift;
@@ -248,7 +248,7 @@ impl<T: Scalar> Sweep<T> {
 
     /// The work of one sweep of exact numbers of this size, in the units of
     /// [`limits::WORK`](crate::limits::WORK).
-    pub(crate) fn work(&self, model: &Model<T>, size: u64) -> u64 {
+    pub(crate) fn work(&self, model: &ModelView<'_, T>, size: u64) -> u64 {
         cost::work(
             model,
             self.engine.built.count,
@@ -269,7 +269,7 @@ impl<T: Scalar> Sweep<T> {
 
     /// Makes the bounds true values for every loser within `margin` of its winner, or for all of
     /// them. Which actions were skipped depends on the vector width, which must not show.
-    pub(crate) fn resolve(&mut self, model: &Model<T>, margin: Option<&T>) {
+    pub(crate) fn resolve(&mut self, model: &ModelView<'_, T>, margin: Option<&T>) {
         let close = |(state, best): (usize, &T)| {
             let gaps =
                 model.layout.choices(state).iter().map(|&choice| {
@@ -286,7 +286,7 @@ impl<T: Scalar> Sweep<T> {
 
     /// The first action in the action order that attains a state's maximum.
     #[inline]
-    pub(crate) fn winner(&self, model: &Model<T>, state: usize) -> Choice {
+    pub(crate) fn winner(&self, model: &ModelView<'_, T>, state: usize) -> Choice {
         let choices = model.layout.choices(state);
         let (mut winner, mut value) = (choices[0], self.bound(choices[0]));
         for &choice in &choices[1..] {
@@ -300,7 +300,7 @@ impl<T: Scalar> Sweep<T> {
         winner
     }
 
-    pub(crate) fn policy(&self, model: &Model<T>) -> impl Iterator<Item = usize> {
+    pub(crate) fn policy(&self, model: &ModelView<'_, T>) -> impl Iterator<Item = usize> {
         (0..self.engine.states).map(|state| self.winner(model, state).action as usize)
     }
 }

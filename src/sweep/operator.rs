@@ -1,7 +1,7 @@
 //! The operator F that a run iterates, and the vector that it shows to the sets.
 
 use crate::kernel::{Aligned, Direction};
-use crate::model::{Model, Set};
+use crate::model::{ModelView, Set};
 use crate::scalar::{Arithmetic, Magnitude, Rational, Scalar};
 use crate::sets::AnySet;
 
@@ -58,7 +58,7 @@ impl<T: Scalar> Operator<T> {
     }
 
     /// The share by which each sweep is sure to shrink the span of the increments, rounded down.
-    pub(crate) fn contraction(&self, model: &Model<T>) -> f64 {
+    pub(crate) fn contraction(&self, model: &ModelView<'_, T>) -> f64 {
         let (eta, one) = (self.set.contraction(model).exact(), Rational::from(1));
         let rate = match (&self.weight, self.gamma()) {
             (Some(weight), _) => eta * weight.exact(),

@@ -1,6 +1,6 @@
 //! Keeping a sweep within the range of its scalar, so that no infinity or NaN decides a comparison.
 
-use crate::model::Model;
+use crate::model::ModelView;
 use crate::scalar::{Arithmetic, Scalar};
 
 #[derive(Clone, Debug)]
@@ -14,9 +14,9 @@ pub(super) struct Range<T> {
 }
 
 impl<T: Scalar> Range<T> {
-    pub(super) fn new(model: &Model<T>, spread: Option<&T>, headroom: f64) -> Self {
+    pub(super) fn new(model: &ModelView<'_, T>, spread: Option<&T>, headroom: f64) -> Self {
         Self {
-            of_rewards: model.summary.greatest_reward.minus(&model.summary.least_reward),
+            of_rewards: model.summary().greatest_reward.minus(&model.summary().least_reward),
             spread: spread.unwrap_or(model.zero()).clone(),
             headroom: model.zero().constant(headroom),
         }

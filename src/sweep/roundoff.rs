@@ -1,7 +1,7 @@
 //! The error of one backup, term by term as in `docs/guarantees.md`.
 
 use super::Sweep;
-use crate::model::Model;
+use crate::model::ModelView;
 use crate::scalar::{Magnitude, Scalar};
 use crate::sets::{Analysis, Properties};
 
@@ -31,14 +31,14 @@ pub(crate) struct Roundoff {
 
 impl Roundoff {
     pub(super) fn new<T: Scalar>(
-        model: &Model<T>,
+        model: &ModelView<'_, T>,
         set: &Properties,
         analysis: &Analysis,
         with_rewards: bool,
     ) -> Self {
         let format = model.format();
         let mut input = analysis.from_rows + analysis.from_radii;
-        if model.rounding.support_lost && set.depends_on_support {
+        if model.rounding().support_lost && set.depends_on_support {
             // Such a set may then differ from the true one by anything.
             input = input + Magnitude::new(1.0);
         }
@@ -80,7 +80,7 @@ impl SweepError {
 
 impl<T: Scalar> Sweep<T> {
     /// The error of the last backup.
-    pub(crate) fn error(&self, model: &Model<T>) -> SweepError {
+    pub(crate) fn error(&self, model: &ModelView<'_, T>) -> SweepError {
         let extremes = self.extremes();
         let best = Magnitude::of(&extremes.bottom).max(Magnitude::of(&extremes.top));
         self.error_within(model, Sizes { span: Magnitude::of(self.floor()), best })
@@ -89,10 +89,10 @@ impl<T: Scalar> Sweep<T> {
     /// The error of any backup whose sizes are up to these.
     pub(crate) fn error_within(
         &self,
-        model: &Model<T>,
+        model: &ModelView<'_, T>,
         Sizes { mut span, best }: Sizes,
     ) -> SweepError {
-        let (format, roundoff, rounding) = (model.format(), self.roundoff, &model.rounding);
+        let (format, roundoff, rounding) = (model.format(), self.roundoff, model.rounding());
         let mut reward_slip = rounding.reward;
         if let Some(spread) = self.reward_spread() {
             span = span + Magnitude::of(spread);
@@ -107,7 +107,7 @@ impl<T: Scalar> Sweep<T> {
 
         // Only rewards that can win matter, and those are near the greatest.
         let contending_reward =
-            Magnitude::of(&model.summary.greatest_reward) + best + span + arithmetic;
+            Magnitude::of(&model.summary().greatest_reward) + best + span + arithmetic;
         let from_rewards = match reward_slip.relative.to_f64() < 1.0 {
             true => reward_slip.absolute.min(reward_slip.relative * contending_reward),
             false => reward_slip.absolute,

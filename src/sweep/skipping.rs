@@ -5,7 +5,7 @@
 
 use super::roundoff::Roundoff;
 use crate::kernel::{Drift, Extremes};
-use crate::model::Model;
+use crate::model::ModelView;
 use crate::scalar::{Arithmetic, Magnitude, Scalar};
 
 /// Each of two sweeps errs by the kernel's share of its own span. This leaves half as much again.
@@ -34,7 +34,7 @@ enum Slack<T> {
 }
 
 impl<T: Scalar> Slack<T> {
-    fn new(model: &Model<T>, roundoff: &Roundoff, range: &T, spread: &T) -> Option<Self> {
+    fn new(model: &ModelView<'_, T>, roundoff: &Roundoff, range: &T, spread: &T) -> Option<Self> {
         let (format, u) = (model.format(), model.format().roundoff());
         let factor = (roundoff.kernel + roundoff.defect) * KERNEL_MARGIN + u * SPAN_ROUNDINGS;
         if factor.is_zero() {
@@ -73,7 +73,12 @@ pub(super) struct Skipping<T> {
 
 impl<T: Scalar> Skipping<T> {
     /// For a model whose mean rewards have this range, and a pair's own this spread.
-    pub(super) fn new(model: &Model<T>, roundoff: &Roundoff, range: &T, spread: &T) -> Self {
+    pub(super) fn new(
+        model: &ModelView<'_, T>,
+        roundoff: &Roundoff,
+        range: &T,
+        spread: &T,
+    ) -> Self {
         let zero = model.zero();
         Self {
             drift: Drift { known: false, rise: zero.clone(), fall: zero.clone() },

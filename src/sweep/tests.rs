@@ -15,7 +15,7 @@ fn levels() -> Vec<Level> {
     lesser.into_iter().flatten().chain([Level::baseline(), best]).collect()
 }
 
-fn same_at_every_width<T: Scalar>(model: &Model<T>) {
+fn same_at_every_width<T: Scalar>(model: &ModelView<'_, T>) {
     for set in [Set::L1, Set::L1Support, Set::Box] {
         let run = |vectors, level| {
             let mut sweep =

@@ -5,8 +5,8 @@ use std::ops::Range;
 use super::built_rows::{Builder, Builders};
 use crate::error::Refusal;
 use crate::kernel::{Extremes, Job, Part, Shared, Spare, refill};
-use crate::model::Model;
-use crate::model::layout::{BLOCK, Layout};
+use crate::model::ModelView;
+use crate::model::layout::BLOCK;
 use crate::scalar::Scalar;
 use crate::sets::Workspace;
 
@@ -34,9 +34,13 @@ fn part_count(nanoseconds: u64, blocks: usize) -> usize {
 }
 
 /// The blocks of each of `count` parts, none empty, with about equal numbers of entries.
-fn equal_parts<T: Scalar>(layout: &Layout<T>, count: usize) -> impl Iterator<Item = Range<usize>> {
+fn equal_parts<T: Scalar>(
+    model: &ModelView<'_, T>,
+    count: usize,
+) -> impl Iterator<Item = Range<usize>> {
+    let (layout, summary) = (&model.layout, model.summary());
     let (blocks, mut end) = (layout.blocks.len() - 1, 0);
-    let mut entries_left = layout.short.len() + layout.sparse.len() + layout.dense.len();
+    let mut entries_left = summary.short.entries + summary.sparse.entries + summary.dense.entries;
     (0..count).rev().map(move |later_parts| {
         let start = end;
         if later_parts == 0 {
@@ -52,8 +56,14 @@ fn equal_parts<T: Scalar>(layout: &Layout<T>, count: usize) -> impl Iterator<Ite
 }
 
 /// Divides the blocks into parts of about equal work, and gives each its memory.
-pub(super) fn divide<T: Scalar>(shares: &mut Vec<Share<T>>, model: &Model<T>, nanoseconds: u64) {
+pub(super) fn divide<T: Scalar>(
+    shares: &mut Vec<Share<T>>,
+    model: &ModelView<'_, T>,
+    nanoseconds: u64,
+) {
     let (layout, zero) = (&model.layout, model.zero());
+    let longest =
+        if model.summary().dense.rows > 0 { layout.states } else { model.summary().sparse.widest };
     let count = part_count(nanoseconds, layout.blocks.len() - 1);
     shares.resize_with(count, || Share {
         part: Part {
@@ -65,10 +75,10 @@ pub(super) fn divide<T: Scalar>(shares: &mut Vec<Share<T>>, model: &Model<T>, na
         workspace: Workspace::new(),
         refusal: None,
     });
-    for (Share { part, refusal, .. }, blocks) in shares.iter_mut().zip(equal_parts(layout, count)) {
+    for (Share { part, refusal, .. }, blocks) in shares.iter_mut().zip(equal_parts(model, count)) {
         (part.blocks, *refusal) = (blocks, None);
         refill(&mut part.pool, Spare::<T>::POOL, zero);
-        refill(&mut part.gathered, model.summary.widest_sparse.next_multiple_of(BLOCK), zero);
+        refill(&mut part.gathered, longest.next_multiple_of(BLOCK), zero);
     }
 }
 
@@ -98,7 +108,8 @@ impl<T: Scalar> Task<'_, T> {
         let (first, middle) = (left[0].part.blocks.start, right[0].part.blocks.start);
         let blocks = &self.shared.context.model.layout.blocks;
         let best = best.split_at_mut((middle - first) * BLOCK);
-        let bounds = bounds.split_at_mut((blocks[middle].slot - blocks[first].slot) as usize);
+        let bounds =
+            bounds.split_at_mut((blocks[middle].first - blocks[first].first) as usize * BLOCK);
         rayon::join(
             || self.spread(left, best.0, bounds.0),
             || self.spread(right, best.1, bounds.1),

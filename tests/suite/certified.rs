@@ -16,7 +16,7 @@ use crate::support::{
 #[test]
 fn every_stored_case_is_decided_as_exact_arithmetic_decides_it() {
     for case in cases("exact") {
-        let model = case.model(()).unwrap();
+        let model = case.model::<Rational>(()).unwrap();
         match certify(&model, &case.settings()) {
             Ok(certified) => {
                 case.assert_decisions(&certified.solution(), &certified.rows(&model).unwrap())
@@ -123,7 +123,7 @@ fn a_long_run_is_widened_and_a_hopeless_one_is_left_undecided() {
 
     // The span at sweep 101 is exactly epsilon, which only 1,000 exact bits can show.
     let epsilon = (0..100).fold(q("1"), |span, _| span * &q("0.999"));
-    let (cycle, settings) = (model(&two_cycle("0.002")), Settings::new(epsilon));
+    let (cycle, settings) = (model::<Rational>(&two_cycle("0.002")), Settings::new(epsilon));
     assert_eq!(certify(&cycle, &settings).unwrap().iterations(), 102);
     let Err(SolveError::Undecided(doubt, best)) = certify(&cycle, &settings.max_bits(300)) else {
         panic!()

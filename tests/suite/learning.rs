@@ -349,3 +349,33 @@ fn a_known_variance_narrows_the_bernstein_bonus() {
     let bonus = 2.0 * (0.01 * log / 1e5).sqrt() + 6.0 * log / 1e5;
     assert!((model.pair(0, 0).unwrap().reward() - (1.0 + 2.0 * bonus)).abs() < 1e-12);
 }
+
+#[test]
+fn the_agent_s_edited_model_is_the_one_that_its_counts_give() {
+    let truth = standard::garnet(60, 2, 40, 0.0..=0.0, 5).unwrap();
+    for rule in [Rule::Ucrl2, Rule::Ucrl2L, Rule::Bernstein, Rule::Kl] {
+        let confidence = Confidence::new(rule, 0.05).unwrap().scale(0.05).unwrap();
+        let mut agent =
+            Agent::<f64>::new(Counts::like(&truth, 0.0..=1.0).unwrap(), confidence.clone())
+                .unwrap();
+        let (mut world, mut state, mut checked) = (Simulator::new(&truth, 1), 0, 0);
+        for _ in 0..20_000 {
+            let (before, action) = (agent.episodes(), agent.act(state).unwrap());
+            if agent.episodes() > before && before % 8 == 0 {
+                let (episode, rebuilt) =
+                    (agent.episode().unwrap(), confidence.model::<f64>(agent.counts()).unwrap());
+                assert_eq!(episode.model, &rebuilt, "{rule:?}, episode {before}");
+                assert_eq!(
+                    episode.solution,
+                    &evi::solve(&rebuilt, episode.settings).unwrap(),
+                    "{rule:?}, episode {before}"
+                );
+                checked += 1;
+            }
+            let (reward, next) = world.step(state, action).unwrap();
+            agent.observe(state, action, reward, next).unwrap();
+            state = next;
+        }
+        assert!(checked > 5, "{rule:?}");
+    }
+}

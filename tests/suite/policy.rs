@@ -180,7 +180,7 @@ fn what_is_not_covered_is_refused_by_name() {
                 .starts_with(&format!("policy iteration does not cover {cause}"))
         );
         assert!(
-            evi::certify(&small.convert().unwrap(), &settings)
+            evi::certify(&small.convert::<Rational>().unwrap(), &settings)
                 .unwrap_err()
                 .to_string()
                 .contains(cause)

@@ -4,8 +4,8 @@ use std::path::PathBuf;
 
 use evi::nalgebra_sparse::CsrMatrix;
 use evi::{
-    ConfidenceSet, Model, ModelBuilder, Outcome, Rational, RowSums, Scalar, Settings, Solution,
-    SolveError,
+    ConfidenceSet, Model, ModelBuilder, ModelView, Outcome, Rational, RowSums, Scalar, Set,
+    Settings, Solution, SolveError,
 };
 use rand::seq::SliceRandom;
 use rand::{RngExt, SeedableRng};
@@ -77,7 +77,7 @@ pub(crate) fn two_cycle(radius: &str) -> String {
 
 /// The last iterate of a run, whatever its outcome.
 pub(crate) fn last<T: Scalar, S: ConfidenceSet>(
-    model: &Model<T>,
+    model: &impl evi::AsView<T>,
     settings: &Settings<S>,
 ) -> Solution<T> {
     evi::solve(model, settings).or_else(SolveError::last_iterate).unwrap()
@@ -298,4 +298,45 @@ impl Case {
             self.answer["rows"].as_array().unwrap().iter().map(numbers_in).collect();
         assert_eq!(dense_rows(rows), expected, "{}", self.name);
     }
+}
+
+/// Checks that two models have the same numbers, and give the same bits under a spread of settings.
+pub(crate) fn assert_same_bits<T: Scalar>(a: &ModelView<'_, T>, b: &ModelView<'_, T>, case: &str) {
+    assert_eq!(a, b, "{case}");
+    assert_eq!(
+        (a.transition_count(), a.has_transition_rewards()),
+        (b.transition_count(), b.has_transition_rewards()),
+        "{case}"
+    );
+    let plain = Settings::new(1e-6).max_iterations(8);
+    let mut all = vec![
+        plain.clone(),
+        plain.clone().set(Set::L1Support).pessimistic().discount(0.9),
+        plain.clone().set(Set::Box).horizon(3),
+    ];
+    all.extend(a.eta().ln_1p().map(|_| plain.set(Set::Kl).max_iterations(3)));
+    for settings in all {
+        let [one, other] = [a, b].map(|model| last(model, &settings));
+        assert_eq!(one, other, "{case}, {settings:?}");
+        assert_eq!(one.value_bounds(), other.value_bounds(), "{case}, {settings:?}");
+        assert_eq!(one.rows(a).unwrap(), other.rows(b).unwrap(), "{case}, {settings:?}");
+    }
+}
+
+/// Weights that sum to 1 as floats do, on `count` of the states. One row in five is a little off.
+pub(crate) fn float_row<T: Scalar>(
+    random: &mut Random,
+    states: usize,
+    count: usize,
+    precision: T::Precision,
+) -> Vec<(usize, T)> {
+    let weights: Vec<f64> = (0..count.min(states)).map(|_| 1.0 - random.random::<f64>()).collect();
+    let total = weights.iter().sum::<f64>() * if random.random_bool(0.2) { 1.000_003 } else { 1.0 };
+    let mut row: Vec<_> = shuffled(random, states)
+        .into_iter()
+        .zip(weights)
+        .map(|(next, weight)| (next, T::from_f64(weight / total, precision)))
+        .collect();
+    row.sort_by_key(|entry| entry.0);
+    row
 }

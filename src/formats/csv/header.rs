@@ -1,5 +1,7 @@
 //! Finding the line that names the columns, and from it the separator.
 
+use std::io::{BufRead, Read};
+
 use crate::error::{Error, Result};
 use crate::model::{Estimate, Meaning};
 
@@ -59,22 +61,28 @@ const IGNORED: [&str; 13] = [
 const HEADER_NAMES: usize = 5;
 
 /// How many lines may come before the header.
-const TITLE_LINES: usize = 1000;
+const TITLE_LINES: u64 = 2000;
 
 #[derive(Debug)]
 pub(super) struct Header {
     pub(super) separator: u8,
-    /// Where the data begins in the text.
-    pub(super) end: usize,
+    /// Its own line, from 1.
+    pub(super) line: u64,
+    pub(super) has_ignored_columns: bool,
     pub(super) names: Vec<String>,
     /// What the version line says of the numbers.
     pub(super) meaning: Meaning,
     positions: [Option<usize>; NAMES.len()],
 }
 
-pub(super) fn reader(text: &str, separator: u8) -> csv::Reader<&[u8]> {
+pub(super) fn reader<R: Read>(text: R, separator: u8, buffer: usize) -> csv::Reader<R> {
     let mut builder = csv::ReaderBuilder::new();
-    builder.has_headers(false).flexible(true).delimiter(separator).from_reader(text.as_bytes())
+    builder
+        .has_headers(false)
+        .flexible(true)
+        .delimiter(separator)
+        .buffer_capacity(buffer)
+        .from_reader(text)
 }
 
 /// A cell without padding. The CSV reader leaves the quotes on a cell that is padded outside them.
@@ -88,19 +96,8 @@ pub(super) fn bare(cell: &str) -> &str {
     cell.strip_prefix('"').and_then(|cell| cell.strip_suffix('"')).map_or(cell, str::trim)
 }
 
-/// Puts an error at the first line with any text from `offset` on.
-pub(super) fn at_line(text: &str, offset: usize, cause: impl Into<Error>) -> Error {
-    Error::Line { line: line_number(text, offset), cause: Box::new(cause.into()) }
-}
-
-pub(super) fn line_number(text: &str, offset: usize) -> u64 {
-    let (before, after) = text.as_bytes().split_at(offset);
-    let blank = after.iter().take_while(|byte| b"\r\n".contains(byte)).count();
-    let bytes = &text.as_bytes()[..before.len() + blank];
-    let ends_line = |at: &usize| {
-        bytes[*at] == b'\n' || (bytes[*at] == b'\r' && bytes.get(at + 1) != Some(&b'\n'))
-    };
-    1 + (0..bytes.len()).filter(ends_line).count() as u64
+pub(super) fn at_line(line: u64, cause: impl Into<Error>) -> Error {
+    Error::Line { line, cause: Box::new(cause.into()) }
 }
 
 fn column_named(name: &str) -> Option<usize> {
@@ -136,40 +133,46 @@ fn read_version(rest: &str) -> Result<Meaning, String> {
 impl Header {
     /// The first line that names every required column; failing that, the error of the line that
     /// comes nearest.
-    pub(super) fn find(text: &str) -> Result<Self> {
-        let (mut start, mut most, mut meaning) = (0, 0, Meaning::default());
+    pub(super) fn find(text: &mut impl BufRead) -> Result<Self> {
+        let (mut bytes, mut most, mut meaning) = (Vec::new(), 0, Meaning::default());
         let mut error =
             Error::Layout("no line names the columns state,action,next,probability,reward".into());
-        for line in text.split_inclusive(['\n', '\r']).take(2 * TITLE_LINES) {
+        for number in 1..=TITLE_LINES {
+            bytes.clear();
+            if text.read_until(b'\n', &mut bytes)? == 0 {
+                break;
+            }
+            let line = &*String::from_utf8_lossy(&bytes);
             if let Some(rest) = line.trim_start_matches('"').strip_prefix(VERSION_LINE) {
-                meaning = read_version(rest)
-                    .map_err(|cause| at_line(text, start, Error::Layout(cause)))?;
+                meaning =
+                    read_version(rest).map_err(|cause| at_line(number, Error::Layout(cause)))?;
             }
             // numpy writes its header as a comment.
             let uncommented = line.strip_prefix("# ").unwrap_or(line);
             for &separator in b",;\t| " {
-                let Some(Ok(record)) = reader(uncommented, separator).into_records().next() else {
+                let Some(Ok(record)) =
+                    reader(uncommented.as_bytes(), separator, line.len()).into_records().next()
+                else {
                     continue;
                 };
                 let names: Vec<String> = record.iter().map(|name| bare(name).into()).collect();
                 let known = names.iter().filter_map(|name| column_named(name)).count();
                 if known > most {
                     most = known;
-                    match Self::new(names, separator, start + line.len()) {
+                    match Self::new(names, separator, number) {
                         Ok(header) => return Ok(Self { meaning, ..header }),
-                        Err(cause) => error = at_line(text, start, Error::Layout(cause)),
+                        Err(cause) => error = at_line(number, Error::Layout(cause)),
                     }
                 }
             }
             if most >= HEADER_NAMES {
                 break;
             }
-            start += line.len();
         }
         Err(error)
     }
 
-    fn new(names: Vec<String>, separator: u8, end: usize) -> Result<Self, String> {
+    fn new(names: Vec<String>, separator: u8, line: u64) -> Result<Self, String> {
         let mut positions = [None; NAMES.len()];
         for (position, name) in names.iter().enumerate() {
             let lowercase = name.to_lowercase();
@@ -196,7 +199,15 @@ impl Header {
                 _ => {}
             }
         }
-        let header = Self { separator, end, names, meaning: Meaning::default(), positions };
+        let has_ignored_columns = names.len() > positions.iter().flatten().count();
+        let header = Self {
+            separator,
+            line,
+            has_ignored_columns,
+            names,
+            meaning: Meaning::default(),
+            positions,
+        };
         let row: &[Column] = match header.has(Column::Lower) || header.has(Column::Upper) {
             true => &[Column::Lower, Column::Upper],
             false => &[Column::Probability],
@@ -221,11 +232,6 @@ impl Header {
     #[inline]
     pub(super) fn position(&self, column: Column) -> Option<usize> {
         self.positions[column as usize]
-    }
-
-    #[inline]
-    pub(super) fn has_ignored_columns(&self) -> bool {
-        self.names.len() > self.positions.iter().flatten().count()
     }
 
     pub(super) fn cell_error(&self, column: Column, text: &str, cause: impl ToString) -> Error {

@@ -1,49 +1,31 @@
-//! The lines of a model file, grouped by pair, with their numbers still as text.
+//! Reading the lines below the header.
 
-use std::ops::Range;
+use std::borrow::Cow;
+use std::io::Read;
+use std::ops::RangeInclusive;
 
-use csv::StringRecord;
+use csv::ByteRecord;
 
 use super::header::{Column, Header, at_line, bare, reader};
 use super::marks::Marks;
+use super::tape::{Cell, Line, Run, Tape};
 use crate::error::{Error, Result};
 use crate::limits;
 use crate::model::RowSums;
-use crate::scalar::Rational;
+use crate::scalar::{Decimal, Rational};
 
-/// The place of a number among all those of the file.
-pub(super) type Cell = usize;
-
-/// One transition.
-pub(super) struct Line {
-    pub(super) next: u32,
-    /// Whether nothing is earned after it.
-    pub(super) done: bool,
-    /// The first of its cells: the probability, then any bounds.
-    pub(super) cell: Cell,
-    /// Where it is in the file.
-    pub(super) offset: usize,
-}
-
-/// Consecutive lines that spell their state, action, reward and radius alike.
-pub(super) struct Group {
-    pub(super) state: u32,
-    pub(super) action: u32,
-    /// The first of its cells: the reward, then the radius.
-    pub(super) reward: Cell,
-    lines: Range<usize>,
-}
-
-pub(super) struct Lines<'a> {
-    pub(super) file: &'a str,
-    pub(super) header: &'a Header,
+/// All the transitions of a file.
+pub(super) struct Table {
+    pub(super) tape: Tape,
     /// By state and action, then in file order.
-    pub(super) groups: Vec<Group>,
-    /// In file order.
-    pub(super) lines: Vec<Line>,
-    /// The text of every number, and where each begins.
-    cells: String,
-    starts: Vec<usize>,
+    pub(super) runs: Vec<Run>,
+    /// From the least next state to the greatest.
+    pub(super) targets: RangeInclusive<u32>,
+}
+
+struct Scanner<'a> {
+    header: &'a Header,
+    table: Table,
     marks: Marks,
     sums: RowSums,
 }
@@ -51,88 +33,105 @@ pub(super) struct Lines<'a> {
 /// A line as the csv crate has split it.
 #[derive(Clone, Copy)]
 struct Record<'a> {
-    cells: &'a StringRecord,
-    offset: usize,
+    cells: &'a ByteRecord,
+    number: u64,
 }
 
-impl<'a> Lines<'a> {
-    pub(super) fn read(file: &'a str, header: &'a Header, sums: RowSums) -> Result<Self> {
-        let mut table = Self {
-            file,
-            header,
-            groups: Vec::new(),
-            lines: Vec::new(),
-            cells: String::new(),
-            starts: vec![0],
-            marks: Marks::default(),
-            sums,
+impl Table {
+    pub(super) fn read(text: impl Read, header: &Header, sums: RowSums) -> Result<Self> {
+        let table = Self {
+            tape: Tape::default(),
+            runs: Vec::new(),
+            targets: RangeInclusive::new(u32::MAX, 0),
         };
-        let mut records = reader(&file[header.end..], header.separator);
-        let (mut cells, mut previous) = (StringRecord::new(), StringRecord::new());
-        while records.read_record(&mut cells).map_err(std::io::Error::from)? {
-            if cells.iter().any(|cell| !bare(cell).is_empty()) {
-                let offset = header.end + cells.position().map_or(0, |at| at.byte() as usize);
-                let pushed = table.push(Record { cells: &cells, offset }, &previous);
-                pushed.map_err(|cause| at_line(file, offset, cause))?;
+        let mut scanner = Scanner { header, table, marks: Marks::default(), sums };
+        let mut records = reader(text, header.separator, super::text::BUFFER);
+        let [mut cells, mut previous] = [ByteRecord::new(), ByteRecord::new()];
+        let (mut cells, mut previous, mut number) = (&mut cells, &mut previous, header.line);
+        while records.read_byte_record(cells).map_err(std::io::Error::from)? {
+            // The reader has passed any empty lines, those within the record, and its last.
+            let last = header.line + records.position().line() - 1;
+            let within = if last == number + 1 {
+                0
+            } else {
+                memchr::memchr_iter(b'\n', cells.as_slice()).count() as u64
+            };
+            let record = Record { cells, number: (last - within).max(number + 1) };
+            number = last;
+            if cells.iter().any(|cell| !is_blank(cell)) {
+                scanner.scan(record, previous).map_err(|cause| at_line(record.number, cause))?;
                 std::mem::swap(&mut cells, &mut previous);
             }
         }
-        std::mem::take(&mut table.marks).decide(header.separator)?;
-        table.groups.sort_by_key(|group| (group.state, group.action));
+        let Scanner { mut table, marks, .. } = scanner;
+        marks.decide(header.separator)?;
+        table.runs.shrink_to_fit();
+        if !table.runs.is_sorted_by_key(|run| (run.state, run.action)) {
+            table.runs.sort_unstable();
+        }
         Ok(table)
     }
+}
 
+#[inline]
+fn is_blank(cell: &[u8]) -> bool {
+    !cell.first().is_some_and(u8::is_ascii_digit) && bare(&String::from_utf8_lossy(cell)).is_empty()
+}
+
+impl Scanner<'_> {
     #[inline]
-    pub(super) fn cell(&self, cell: Cell) -> &str {
-        &self.cells[self.starts[cell]..self.starts[cell + 1]]
-    }
-
-    #[inline]
-    pub(super) fn of(&self, group: &Group) -> &[Line] {
-        &self.lines[group.lines.clone()]
-    }
-
-    pub(super) fn error_at(&self, line: &Line, cause: impl Into<Error>) -> Error {
-        at_line(self.file, line.offset, cause)
-    }
-
-    fn push(&mut self, record: Record<'_>, previous: &StringRecord) -> Result<()> {
+    fn scan(&mut self, record: Record<'_>, previous: &ByteRecord) -> Result<()> {
         self.check_shape(record.cells)?;
-        let same = |column| {
-            self.header.position(column).is_none_or(|at| record.cells.get(at) == previous.get(at))
+        let (header, on_new_reel) = (self.header, self.table.tape.make_room());
+        let is_new = |column| {
+            on_new_reel
+                || header
+                    .position(column)
+                    .is_some_and(|at| record.cells.get(at) != previous.get(at))
         };
-        let shared = [Column::State, Column::Action, Column::Reward, Column::Radius];
-        if previous.is_empty() || !shared.into_iter().all(same) {
+        let begins_run = is_new(Column::State) || is_new(Column::Action);
+        if begins_run {
             let state = self.index(record, Column::State, limits::STATES - 1)?;
             let action = self.index(record, Column::Action, limits::ACTION)?;
-            let reward = self.keep(record, Column::Reward, true);
-            self.keep(record, Column::Radius, true);
-            let lines = self.lines.len()..self.lines.len();
-            self.groups.push(Group { state, action, reward, lines });
+            crate::model::make_room(&mut self.table.runs, 1);
+            self.table.runs.push(self.table.tape.next_run(state, action));
         }
-        let next = self.index(record, Column::Next, limits::STATES - 1)?;
-        let cell = self.keep(record, Column::Probability, self.sums == RowSums::Rescale);
-        if self.header.has(Column::Lower) {
-            self.keep(record, Column::Lower, false);
-            self.keep(record, Column::Upper, false);
-        }
-        let done = self.header.has(Column::Done) && self.done(record)?;
-        self.lines.push(Line { next, done, cell, offset: record.offset });
-        if let Some(group) = self.groups.last_mut() {
-            group.lines.end += 1;
-        }
+        let &Line { reward, radius, .. } = self.table.tape.last();
+        let line = Line {
+            number: record.number,
+            reward: if is_new(Column::Reward) {
+                self.cell(record, Column::Reward, true)
+            } else {
+                reward
+            },
+            radius: if is_new(Column::Radius) {
+                self.cell(record, Column::Radius, true)
+            } else {
+                radius
+            },
+            next: self.index(record, Column::Next, limits::STATES - 1)?,
+            probability: self.cell(record, Column::Probability, self.sums == RowSums::Rescale),
+            bounds: header.has(Column::Lower).then(|| {
+                [Column::Lower, Column::Upper].map(|column| self.cell(record, column, false))
+            }),
+            done: header.has(Column::Done) && self.done(record)?,
+        };
+        let targets = &mut self.table.targets;
+        *targets = line.next.min(*targets.start())..=line.next.max(*targets.end());
+        self.table.tape.push(line, begins_run);
         Ok(())
     }
 
-    fn check_shape(&self, cells: &StringRecord) -> Result<()> {
+    #[inline]
+    fn check_shape(&self, cells: &ByteRecord) -> Result<()> {
         let (named, found) = (self.header.names.len(), cells.len());
-        if found > named && cells.iter().skip(named).any(|cell| !bare(cell).is_empty()) {
+        if found > named && !cells.iter().skip(named).all(is_blank) {
             return Err(Error::Layout(format!(
                 "it has {found} cells but the header names {named}; a decimal comma needs quotes or \
                  another separator, and row labels need an empty name in the header"
             )));
         }
-        if self.header.has_ignored_columns() && cells.iter().any(|cell| self.hides_lines(cell)) {
+        if self.header.has_ignored_columns && cells.iter().any(|cell| self.hides_lines(cell)) {
             return Err(Error::Layout(
                 "a quote opens here, and its cell runs on over the next transitions".into(),
             ));
@@ -141,73 +140,103 @@ impl<'a> Lines<'a> {
     }
 
     /// Whether a cell goes on over a line break to as many separators as a transition has.
-    fn hides_lines(&self, cell: &str) -> bool {
-        cell.split(['\n', '\r'])
-            .skip(1)
-            .any(|line| line.bytes().filter(|&byte| byte == self.header.separator).count() >= 4)
+    fn hides_lines(&self, cell: &[u8]) -> bool {
+        const SEPARATORS: usize = 4;
+        let mut later_lines = cell.split(|&byte| byte == b'\n').skip(1);
+        later_lines.any(|line| {
+            line.iter().filter(|&&byte| byte == self.header.separator).count() >= SEPARATORS
+        })
     }
 
-    /// A cell's text, or zero if the file has no such column.
+    /// A cell's bytes, or zero if the file has no such column.
     #[inline]
-    fn text<'r>(&self, record: Record<'r>, column: Column) -> &'r str {
-        self.header
-            .position(column)
-            .map_or("0", |at| bare(record.cells.get(at).unwrap_or_default()))
+    fn bytes<'r>(&self, record: Record<'r>, column: Column) -> &'r [u8] {
+        self.header.position(column).map_or(b"0", |at| record.cells.get(at).unwrap_or_default())
     }
 
-    #[inline]
-    fn note_mark(&mut self, record: Record<'_>, column: Column, text: &str, may_be_large: bool) {
-        let (file, header) = (self.file, self.header);
-        let error =
-            |cause: &str| at_line(file, record.offset, header.cell_error(column, text, cause));
-        self.marks.note(text, may_be_large, error);
-    }
-
-    /// Stores a number, with a decimal comma as a point.
-    #[inline]
-    fn keep(&mut self, record: Record<'_>, column: Column, may_be_large: bool) -> Cell {
-        let text = self.text(record, column);
-        self.note_mark(record, column, text, may_be_large);
-        if text.bytes().fold(false, |found, byte| found | (byte == b',')) {
-            self.cells.push_str(&text.replace(',', "."));
+    /// A number that may be written in any way, with a decimal comma as a point.
+    #[inline(never)]
+    fn text<'r>(&mut self, record: Record<'r>, column: Column, may_be_large: bool) -> Cow<'r, str> {
+        let (header, padded) = (self.header, String::from_utf8_lossy(self.bytes(record, column)));
+        let text = bare(&padded);
+        self.marks.note(text, may_be_large, |cause| {
+            at_line(record.number, header.cell_error(column, text, cause))
+        });
+        if text.len() == padded.len() && !text.contains(',') {
+            padded
         } else {
-            self.cells.push_str(text);
+            text.replace(',', ".").into()
         }
-        self.starts.push(self.cells.len());
-        self.starts.len() - 2
+    }
+
+    #[inline]
+    fn cell(&mut self, record: Record<'_>, column: Column, may_be_large: bool) -> Cell {
+        let plain = Decimal::scan(self.bytes(record, column));
+        if let Some(decimal) = plain.filter(|decimal| self.marks.is_no_news(decimal, may_be_large))
+        {
+            return decimal.into();
+        }
+        let text = self.text(record, column, may_be_large);
+        Decimal::scan(text.as_bytes()).map_or_else(|| self.table.tape.keep_text(&text), Cell::from)
     }
 
     /// A state or action number, which numpy writes as `1.000e+00`.
     #[inline]
     fn index(&mut self, record: Record<'_>, column: Column, most: usize) -> Result<u32> {
-        let text = self.text(record, column);
-        if let Ok(index) = text.parse::<u32>()
-            && index as usize <= most
-        {
-            return Ok(index);
+        /// Any number of this many digits fits in 64 bits.
+        const DIGITS: RangeInclusive<usize> = 1..=10;
+        let bytes = self.bytes(record, column);
+        let digit = |number: u64, byte: &u8| {
+            byte.is_ascii_digit().then(|| 10 * number + u64::from(byte - b'0'))
+        };
+        match DIGITS.contains(&bytes.len()).then(|| bytes.iter().try_fold(0, digit)) {
+            Some(Some(index)) if index <= most as u64 => Ok(index as u32),
+            _ => self.unusual_index(record, column, most),
         }
-        self.note_mark(record, column, text, true);
-        let exact = text.replace(',', ".").parse::<Rational>().ok();
-        let index = exact.as_ref().map_or(0, |exact| exact.to_f64() as u32);
-        if index as usize <= most && exact == Some(i64::from(index).into()) {
-            return Ok(index);
-        }
+    }
+
+    fn unusual_index(&mut self, record: Record<'_>, column: Column, most: usize) -> Result<u32> {
+        let text = self.text(record, column, true);
+        let whole = match Decimal::scan(text.as_bytes()).filter(|decimal| !decimal.negative) {
+            Some(Decimal { digits, decimals, .. }) => {
+                let one = 10_u64.saturating_pow(decimals.into());
+                digits
+                    .is_multiple_of(one)
+                    .then_some(digits / one)
+                    .filter(|&whole| one < u64::MAX || whole == 0)
+            }
+            None => text.parse::<Rational>().ok().and_then(|exact| {
+                let near = exact.to_f64() as u32;
+                (exact == i64::from(near).into()).then_some(near.into())
+            }),
+        };
         let cause = format_args!("expected a whole number from 0 to the limit of {most}");
-        Err(self.header.cell_error(column, text, cause))
+        whole
+            .filter(|&index| index <= most as u64)
+            .map(|index| index as u32)
+            .ok_or_else(|| self.misread(record, column, cause))
     }
 
     fn done(&mut self, record: Record<'_>) -> Result<bool> {
-        let text = self.text(record, Column::Done);
-        let is = |words: [&str; 3]| words.iter().any(|word| word.eq_ignore_ascii_case(text));
+        let text = String::from_utf8_lossy(self.bytes(record, Column::Done));
+        let is = |words: [&str; 3]| words.iter().any(|word| word.eq_ignore_ascii_case(bare(&text)));
         if is(["false", "f", "no"]) {
             Ok(false)
         } else if is(["true", "t", "yes"]) {
             Ok(true)
         } else {
-            let header = self.header;
-            let refusal =
-                |_| header.cell_error(Column::Done, text, "expected true or false, or 1 or 0");
-            Ok(self.index(record, Column::Done, 1).map_err(refusal)? == 1)
+            let index = self.index(record, Column::Done, 1);
+            Ok(index.map_err(|_| {
+                self.misread(record, Column::Done, "expected true or false, or 1 or 0")
+            })? == 1)
         }
+    }
+
+    fn misread(&self, record: Record<'_>, column: Column, cause: impl ToString) -> Error {
+        self.header.cell_error(
+            column,
+            bare(&String::from_utf8_lossy(self.bytes(record, column))),
+            cause,
+        )
     }
 }

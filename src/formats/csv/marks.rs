@@ -1,6 +1,7 @@
 //! Deciding, for a whole file, whether a point or a comma is the decimal mark.
 
 use crate::error::{Error, Result};
+use crate::scalar::Decimal;
 
 /// What a file's numbers show of one mark.
 #[derive(Default)]
@@ -37,6 +38,14 @@ impl Marks {
                 evidence.decimal = true;
             }
         }
+    }
+
+    /// Whether a number that has a point, or no mark, could tell nothing new.
+    #[inline]
+    pub(super) fn is_no_news(&self, number: &Decimal, may_be_large: bool) -> bool {
+        const GROUP: u8 = 3;
+        self.point.decimal
+            && !(may_be_large && number.decimals == GROUP && self.point.doubt.is_none())
     }
 
     /// Refuses a doubtful number unless its mark is the file's only decimal mark. Where no number

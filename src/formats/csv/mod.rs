@@ -5,6 +5,8 @@ mod lines;
 mod marks;
 mod pairs;
 mod states;
+mod tape;
+mod text;
 mod write;
 
 use std::io::Read;
@@ -48,14 +50,12 @@ impl<T: Scalar> Model<T> {
     /// # Errors
     /// As for `read_csv`, and if the precision is outside the [limits](crate::limits).
     pub fn read_csv_with(
-        mut reader: impl Read,
+        reader: impl Read,
         precision: T::Precision,
         sums: RowSums,
     ) -> Result<Self> {
-        let mut bytes = Vec::new();
-        reader.read_to_end(&mut bytes)?;
-        let text = encoding_rs::UTF_8.decode(&bytes).0;
-        let header = header::Header::find(&text)?;
-        pairs::assemble(&lines::Lines::read(&text, &header, sums)?, precision, sums)
+        let mut text = text::decoded(reader);
+        let header = header::Header::find(&mut text)?;
+        pairs::assemble(lines::Table::read(text, &header, sums)?, &header, precision, sums)
     }
 }

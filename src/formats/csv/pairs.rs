@@ -2,19 +2,21 @@
 
 use std::fmt::Display;
 
-use super::header::{Column, line_number};
-use super::lines::{Group, Line, Lines};
+use super::header::{Column, Header, at_line};
+use super::lines::Table;
 use super::states::States;
+use super::tape::{Line, Run, Tape};
 use crate::error::{Error, Fault, Result};
 use crate::model::{Field, Meaning, Model, Place, RowSums, Transcriber, Written};
-use crate::scalar::{Rational, Scalar};
+use crate::scalar::{Numeral, Scalar};
 
 pub(super) fn assemble<T: Scalar>(
-    table: &Lines<'_>,
+    table: Table,
+    header: &Header,
     precision: T::Precision,
     sums: RowSums,
 ) -> Result<Model<T>> {
-    let (header, states) = (table.header, States::of(table)?);
+    let states = States::of(&table, header)?;
     let terminal = states.terminal();
     let meaning = Meaning {
         centres_invented: !header.has(Column::Probability),
@@ -30,65 +32,66 @@ pub(super) fn assemble<T: Scalar>(
         model.keep_zeros();
     }
 
-    let any_action = table.groups.iter().map(|group| group.action).min().unwrap_or(0);
+    let any_action = table.runs.iter().map(|run| run.action).min().unwrap_or(0);
     let mut pairs =
-        table.groups.chunk_by(|a, b| (a.state, a.action) == (b.state, b.action)).peekable();
-    let mut lines = PairLines { table, listed: Vec::new(), terminal: false };
+        table.runs.chunk_by(|a, b| (a.state, a.action) == (b.state, b.action)).peekable();
+    let mut lines = PairLines {
+        tape: table.tape,
+        header,
+        states: &states,
+        runs: &[],
+        lines: Vec::new(),
+        terminal: false,
+    };
     for state in 0..states.count() as u32 {
         let place = |action: u32| Place { state: state as usize, action: action as usize };
-        let is_own = |groups: &&[Group]| groups[0].state - states.first == state;
+        let is_own = |runs: &&[Run]| runs[0].state - states.first == state;
         lines.terminal = terminal.binary_search(&state).is_ok();
         if !pairs.peek().is_some_and(is_own) {
             model.add(place(any_action), &Absorbing(state))?;
         }
-        while let Some(groups) = pairs.next_if(is_own) {
-            lines.gather(groups, &states)?;
-            model.add(place(groups[0].action), &lines)?;
+        while let Some(runs) = pairs.next_if(is_own) {
+            lines.gather(runs)?;
+            model.add(place(runs[0].action), &lines)?;
         }
     }
     model.finish()
 }
 
-struct Listed<'a> {
-    /// The model's number for the next state.
-    next: u32,
-    line: &'a Line,
-    group: &'a Group,
-}
-
 /// The lines of one pair, by next state.
 struct PairLines<'a> {
-    table: &'a Lines<'a>,
-    listed: Vec<Listed<'a>>,
+    tape: Tape,
+    header: &'a Header,
+    states: &'a States,
+    runs: &'a [Run],
+    lines: Vec<Line>,
     /// Whether its state is terminal, so that its radius is 0 whatever the lines say.
     terminal: bool,
 }
 
 impl<'a> PairLines<'a> {
-    fn gather(&mut self, groups: &'a [Group], states: &States) -> Result<()> {
-        self.listed.clear();
-        for group in groups {
-            let listed = |line| Listed { next: states.index(line), line, group };
-            self.listed.extend(self.table.of(group).iter().map(listed));
-        }
-        (1..self.listed.len())
-            .filter(|_| groups.len() > 1)
-            .try_for_each(|at| self.check_radius(at))?;
-        self.listed.sort_unstable_by_key(|listed| (listed.next, listed.line.offset));
+    /// Moves on to the next pair.
+    fn gather(&mut self, runs: &'a [Run]) -> Result<()> {
+        std::mem::replace(&mut self.runs, runs).iter().for_each(|&run| self.tape.release(run));
+        self.lines.clear();
+        runs.iter().for_each(|&run| self.lines.extend(self.tape.lines(run)));
+        let mut respelled =
+            (1..self.lines.len()).filter(|&at| self.lines[at].radius != self.lines[0].radius);
+        respelled.try_for_each(|at| self.check_radius(at))?;
+        self.lines.sort_unstable_by_key(|line| (self.states.index(line), line.number));
         Ok(())
     }
 
     /// Checks that a line has the radius of the first, however it is spelled.
     fn check_radius(&self, at: usize) -> Result<()> {
-        let [first, own] = [0, at].map(|at| self.text(at, Field::Radius));
-        let exact = |at, text: &str| {
-            text.parse::<Rational>().map_err(|cause| self.misread(at, Field::Radius, &cause))
+        let [first, own] = [0, at].map(|at| self.numeral(at, Field::Radius));
+        let exact = |at, radius: Numeral<'_>| {
+            radius.exact().map_err(|cause| self.misread(at, Field::Radius, &cause))
         };
         if own == first || exact(at, own)? == exact(0, first)? {
             return Ok(());
         }
-        let Listed { line, group: Group { state, action, .. }, .. } = self.listed[0];
-        let earlier = line_number(self.table.file, line.offset);
+        let (Run { state, action, .. }, earlier) = (self.runs[0], self.lines[0].number);
         let cause = format_args!(
             "state {state}, action {action} has the radius {first:.40} on line {earlier}"
         );
@@ -98,28 +101,28 @@ impl<'a> PairLines<'a> {
 
 impl Written for PairLines<'_> {
     fn transitions(&self) -> usize {
-        self.listed.len()
+        self.lines.len()
     }
 
     #[inline]
     fn next(&self, at: usize) -> u32 {
-        self.listed[at].next
+        self.states.index(&self.lines[at])
     }
 
     fn next_as_written(&self, at: usize) -> u32 {
-        self.listed[at].line.next
+        self.lines[at].next
     }
 
     #[inline]
-    fn text(&self, at: usize, field: Field) -> &str {
-        let Listed { line, group, .. } = self.listed[at];
-        self.table.cell(match field {
-            Field::Probability => line.cell,
-            Field::Lower => line.cell + 1,
-            Field::Upper => line.cell + 2,
-            Field::Reward => group.reward,
-            Field::Radius if self.terminal => return "0",
-            Field::Radius => group.reward + 1,
+    fn numeral(&self, at: usize, field: Field) -> Numeral<'_> {
+        let line = &self.lines[at];
+        self.tape.numeral(match field {
+            Field::Probability => line.probability,
+            Field::Lower => line.bounds.unwrap_or_default()[0],
+            Field::Upper => line.bounds.unwrap_or_default()[1],
+            Field::Reward => line.reward,
+            Field::Radius if self.terminal => return Numeral::ZERO,
+            Field::Radius => line.radius,
         })
     }
 
@@ -131,15 +134,15 @@ impl Written for PairLines<'_> {
             Field::Reward => Column::Reward,
             Field::Radius => Column::Radius,
         };
-        let cause = self.table.header.cell_error(column, self.text(at, field), cause);
-        self.table.error_at(self.listed[at].line, cause)
+        at_line(
+            self.lines[at].number,
+            self.header.cell_error(column, &self.numeral(at, field).to_string(), cause),
+        )
     }
 
     fn refused(&self, fault: Fault) -> Error {
-        let first =
-            self.listed.iter().min_by_key(|listed| listed.line.offset).unwrap_or(&self.listed[0]);
-        self.table
-            .error_at(first.line, fault.at(first.group.state as usize, first.group.action as usize))
+        let first = self.lines.iter().map(|line| line.number).min().unwrap_or(self.header.line);
+        at_line(first, fault.at(self.runs[0].state as usize, self.runs[0].action as usize))
     }
 }
 
@@ -159,8 +162,8 @@ impl Written for Absorbing {
         self.0
     }
 
-    fn text(&self, _: usize, field: Field) -> &str {
-        if matches!(field, Field::Reward | Field::Radius) { "0" } else { "1" }
+    fn numeral(&self, _: usize, field: Field) -> Numeral<'_> {
+        Numeral::whole((!matches!(field, Field::Reward | Field::Radius)).into())
     }
 
     fn misread(&self, _: usize, _: Field, cause: &dyn Display) -> Error {

@@ -1,8 +1,10 @@
 //! Which states a file has, how it numbers them, and where its episodes end.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
-use super::lines::{Group, Line, Lines};
+use super::header::{Column, Header, at_line};
+use super::lines::Table;
+use super::tape::{Line, Run};
 use crate::error::{Error, Result};
 use crate::scalar::Rational;
 
@@ -20,9 +22,9 @@ pub(super) struct States {
 }
 
 impl States {
-    pub(super) fn of(table: &Lines<'_>) -> Result<Self> {
-        let by_state = || table.groups.chunk_by(|a, b| a.state == b.state);
-        let sources: Vec<u32> = by_state().map(|groups| groups[0].state).collect();
+    pub(super) fn of(table: &Table, header: &Header) -> Result<Self> {
+        let by_state = || table.runs.chunk_by(|a, b| a.state == b.state);
+        let sources: Vec<u32> = by_state().map(|runs| runs[0].state).collect();
         let (Some(&least), Some(&greatest)) = (sources.first(), sources.last()) else {
             return Err(Error::Layout("there are no transitions below the header".into()));
         };
@@ -32,43 +34,55 @@ impl States {
             false => sources.binary_search(&state).is_ok(),
         };
         let no_action =
-            |state: u32, line| table.error_at(line, Error::NoAction { state: state as usize });
+            |state: u32, line: u64| at_line(line, Error::NoAction { state: state as usize });
 
-        let (mut lineless, craam) = (BTreeMap::new(), table.header.is_craam());
-        for line in table.lines.iter().filter(|line| !has_lines(line.next)) {
-            if !craam && !line.done {
-                return Err(no_action(line.next, line));
-            }
-            lineless.entry(line.next).or_insert(line);
+        // Most files need no second look at their lines.
+        let is_plain = gapless
+            && has_lines(*table.targets.start())
+            && has_lines(*table.targets.end())
+            && !header.has(Column::Done);
+        let lines =
+            || table.runs.iter().filter(|_| !is_plain).flat_map(|&run| table.tape.lines(run));
+        let dead_ends = || lines().filter(|line| !has_lines(line.next));
+        if !header.is_craam()
+            && let Some(line) = dead_ends().filter(|line| !line.done).min_by_key(|line| line.number)
+        {
+            return Err(no_action(line.next, line.number));
         }
+        let lineless: BTreeMap<u32, u64> = dead_ends().fold(BTreeMap::new(), |mut found, line| {
+            found.entry(line.next).or_insert(line.number);
+            found
+        });
         let first = u32::from(least > 0 && !lineless.contains_key(&0));
         let named = (sources.len() + lineless.len()) as u32;
         if let Some(gap) = (first..first + named)
             .find(|&state| !has_lines(state) && !lineless.contains_key(&state))
         {
             let beyond = table
-                .groups
+                .runs
                 .iter()
-                .find(|group| group.state > gap)
-                .map(|group| &table.of(group)[0]);
-            let beyond = beyond.or(lineless.values().last().copied());
-            return Err(no_action(gap, beyond.unwrap_or(&table.lines[0])));
+                .find(|run| run.state > gap)
+                .and_then(|&run| table.tape.lines(run).next());
+            let line = beyond.map(|line| line.number).or(lineless.values().last().copied());
+            return Err(no_action(gap, line.unwrap_or(header.line)));
         }
 
-        let ends = |group: &Group| {
-            table.of(group).iter().all(|line| line.done && line.next == group.state)
-                && table.cell(group.reward).parse() == Ok(Rational::default())
+        let ends = |&run: &Run| {
+            let pays_nothing =
+                |line: &Line| table.tape.numeral(line.reward).exact() == Ok(Rational::default());
+            table
+                .tape
+                .lines(run)
+                .all(|line| line.done && line.next == run.state && pays_nothing(&line))
         };
-        let ending = by_state().filter(|groups| groups.iter().all(ends));
+        let ending = by_state().filter(|runs| !is_plain && runs.iter().all(ends));
         let mut terminal: Vec<u32> =
-            ending.map(|groups| groups[0].state).chain(lineless.into_keys()).collect();
+            ending.map(|runs| runs[0].state).chain(lineless.into_keys()).collect();
         terminal.sort_unstable();
-        let done = table.lines.iter().filter(|line| line.done).map(|line| line.next);
-        let mut twinned: Vec<u32> =
+        let done = lines().filter(|line| line.done).map(|line| line.next);
+        let twinned: BTreeSet<u32> =
             done.filter(|next| terminal.binary_search(next).is_err()).collect();
-        twinned.sort_unstable();
-        twinned.dedup();
-        Ok(Self { first, named, terminal, twinned })
+        Ok(Self { first, named, terminal, twinned: twinned.into_iter().collect() })
     }
 
     /// How many states the model has.

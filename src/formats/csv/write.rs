@@ -4,10 +4,10 @@ use std::io::{BufWriter, Write};
 
 use super::header::{CRAAM_STATE, VERSION, VERSION_LINE};
 use crate::error::Result;
-use crate::model::{Entry, Model, Pair, Set};
+use crate::model::{Entry, ModelView, Pair, Set};
 use crate::scalar::Scalar;
 
-impl<T: Scalar> Model<T> {
+impl<T: Scalar> ModelView<'_, T> {
     /// Writes the model as CSV that reads back to the same numbers. The file holds no tie orders.
     ///
     /// ```
@@ -49,8 +49,7 @@ impl<T: Scalar> Model<T> {
     }
 
     fn write_header(&self, out: &mut impl Write) -> Result<()> {
-        let (craam, ends) =
-            (!self.layout.listed_zeros.is_empty(), !self.meaning.terminal.is_empty());
+        let (craam, ends) = (self.summary().has_zeros, !self.meaning.terminal.is_empty());
         let mut remarks = String::new();
         if !self.has_bounds() && self.set() != Set::L1 {
             remarks += &format!(" set={}", self.set().name());

@@ -6,8 +6,8 @@
 //! Σ lower_j w_j + B t + Σ (h + d_j) max(w_j - t, 0), over all states; the part in h is tabulated.
 
 use crate::kernel::{
-    Columns, Context, Kernel, Lanes, LongRow, Ranks, ShortRows, Single, Spare, registers,
-    strand_sums, walk, window,
+    Context, Kernel, Lanes, LongRow, Ranks, ShortRows, Single, Spare, registers, strand_sums, walk,
+    window,
 };
 use crate::model::Entries;
 use crate::model::layout::{BLOCK, SHORT};
@@ -218,12 +218,11 @@ impl<const BOUNDED: bool> Kernel for Interval<BOUNDED> {
         Single.min(radius, one);
         l.splat(radii, &radius[0]);
         let boxes = Boxes::<T, L, W, BOUNDED> { l, entries, radius: radii, zero };
-        let probabilities = row.column::<_, W>(&entries.probability);
         let values = match row.is_dense() {
-            true => &context.values[..probabilities.len()],
+            true => context.values,
             false => row.gather(l, context.values, gathered),
         };
-        let columns = Columns { probabilities, values };
+        let columns = row.beside(values);
 
         strand_sums(
             l,
@@ -257,7 +256,7 @@ impl<const BOUNDED: bool> Kernel for Interval<BOUNDED> {
                 },
             );
             let weigh = |state: usize, room: &mut [T; 1]| {
-                single.extra(window(probabilities, state), start + state, room);
+                single.extra(window(row.probabilities, state), start + state, room);
                 Single.add(room, radius);
             };
             let placed =

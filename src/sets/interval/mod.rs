@@ -8,7 +8,7 @@ use super::analysis::{
 };
 use super::{Analysis, ConfidenceSet, Properties, Ranking, SetKernel, set_kernel};
 use crate::kernel::Sorting;
-use crate::model::{Model, Pair};
+use crate::model::{ModelView, Pair};
 use crate::scalar::{Arithmetic, Scalar};
 use kernel::Interval;
 
@@ -41,14 +41,14 @@ impl ConfidenceSet for Boxes {
     }
 
     /// Every row can give its radius to the same top state, unless it has bounds of its own.
-    fn contraction<T: Scalar>(&self, model: &Model<T>) -> T {
+    fn contraction<T: Scalar>(&self, model: &ModelView<'_, T>) -> T {
         let one = model.zero().one_like();
-        if model.has_bounds() { model.zero() } else { model.summary.least_radius.lesser(&one) }
+        if model.has_bounds() { model.zero() } else { model.summary().least_radius.lesser(&one) }
             .clone()
     }
 
     fn is_single_row<T: Scalar>(&self, pair: &Pair<'_, T>, states: usize) -> bool {
-        if pair.stored.bounded() {
+        if pair.row.is_bounded() {
             row::holds_only_centre(pair, states)
         } else {
             pair.radius == pair.zero
@@ -56,16 +56,16 @@ impl ConfidenceSet for Boxes {
     }
 
     fn reach<T: Scalar>(&self, pair: &Pair<'_, T>) -> Option<Vec<usize>> {
-        if !pair.stored.bounded() {
+        if !pair.row.is_bounded() {
             return pair.unmoved_reach();
         }
         let open = pair.bounds().filter(|(_, _, upper)| *upper > pair.zero);
         (pair.radius == pair.zero).then(|| open.map(|(next, ..)| next).collect())
     }
 
-    fn kernel<T: Scalar>(&self, model: &Model<T>) -> Option<SetKernel<T>> {
+    fn kernel<T: Scalar>(&self, model: &ModelView<'_, T>) -> Option<SetKernel<T>> {
         let tabulated = table_ranks(model);
-        let sorted = if model.summary.widest_dense > 0 { model.state_count() } else { tabulated };
+        let sorted = if model.summary().dense.widest > 0 { model.state_count() } else { tabulated };
         let sorting = Sorting { top_first: true, sorted, tabulated };
         Some(match model.has_bounds() {
             true => set_kernel!(Interval<true>, sorting),
@@ -73,10 +73,10 @@ impl ConfidenceSet for Boxes {
         })
     }
 
-    fn analysis<T: Scalar>(&self, model: &Model<T>, with_rewards: bool) -> Analysis {
+    fn analysis<T: Scalar>(&self, model: &ModelView<'_, T>, with_rewards: bool) -> Analysis {
         /// Mass that an error takes from one entry goes to another.
         const BOTH_ENTRIES: f64 = 2.0;
-        let (shape, rounding, ranks) = (Shape::of(model), &model.rounding, table_ranks(model));
+        let (shape, rounding, ranks) = (Shape::of(model), model.rounding(), table_ranks(model));
         let growth = 1.0 + cancelling_room(model, &shape);
         let in_kernel = kernel_roundings(&shape, ranks as f64) * growth;
         let table_fits = model.zero().constant(ranks.next_power_of_two() as f64).is_finite();
@@ -97,13 +97,13 @@ impl ConfidenceSet for Boxes {
 }
 
 /// K: how many of the top states a box in a short or sparse row can give mass to.
-fn table_ranks<T: Scalar>(model: &Model<T>) -> usize {
-    let summary = &model.summary;
-    let entries = summary.widest_short.max(summary.widest_sparse);
-    let only_listed = entries == 0 || summary.greatest_radius == summary.zero;
-    let ranks = if summary.widest_sparse == 0 && only_listed {
+fn table_ranks<T: Scalar>(model: &ModelView<'_, T>) -> usize {
+    let summary = model.summary();
+    let entries = summary.short.widest.max(summary.sparse.widest);
+    let only_listed = entries == 0 || summary.greatest_radius == *model.zero();
+    let ranks = if summary.sparse.widest == 0 && only_listed {
         0
-    } else if summary.bounded {
+    } else if model.has_bounds() {
         // The listed states may have no room at all, and rounding may call for two more.
         ((1.0 / summary.least_radius.to_f64()) as usize).saturating_add(entries + 2)
     } else {
@@ -115,7 +115,7 @@ fn table_ranks<T: Scalar>(model: &Model<T>) -> usize {
 
 /// 2kb. With bounds, up to k listed states are counted once with the room b of an unlisted one,
 /// and once to take it back, so the sums pass through masses that much above 1.
-fn cancelling_room<T: Scalar>(model: &Model<T>, shape: &Shape) -> f64 {
+fn cancelling_room<T: Scalar>(model: &ModelView<'_, T>, shape: &Shape) -> f64 {
     if model.has_bounds() { 2.0 * shape.entries * shape.greatest_radius.min(1.0) } else { 0.0 }
 }
 
@@ -134,15 +134,15 @@ fn kernel_roundings(shape: &Shape, table_ranks: f64) -> f64 {
 }
 
 /// 5k + 3m + 12, for a row that is built and fills up to m unlisted states.
-fn built_row_roundings<T: Scalar>(model: &Model<T>, shape: &Shape) -> f64 {
+fn built_row_roundings<T: Scalar>(model: &ModelView<'_, T>, shape: &Shape) -> f64 {
     /// Its lower bound, its room, the mass left before and after it, and the expectation.
     const EACH_LISTED: f64 = 5.0;
     /// The mass left after it, which errs at both ends, and the expectation.
     const EACH_UNLISTED: f64 = 3.0;
     /// The last state to get mass, which is filled in part.
     const LAST_STATE: f64 = 8.0;
-    let summary = &model.summary;
-    let unlisted = match (summary.bounded, summary.greatest_radius > summary.zero) {
+    let summary = model.summary();
+    let unlisted = match (model.has_bounds(), summary.greatest_radius > *model.zero()) {
         (false, _) => shape.entries,
         (true, true) => (1.0 / summary.least_radius.to_f64() + 2.0).min(shape.states),
         (true, false) => 0.0,

@@ -11,7 +11,7 @@ pub(super) fn fill<T: Scalar>(
     row: &mut Vec<(usize, T)>,
 ) {
     let (zero, one, radius) = (pair.zero, pair.zero.constant(1.0), pair.radius);
-    let mut left = if pair.stored.bounded() { one.clone() } else { zero.clone() };
+    let mut left = if pair.row.is_bounded() { one.clone() } else { zero.clone() };
     let mut room = Vec::new();
     for entry in pair.entries() {
         let (lower, spare) = if let Some((lower, upper)) = entry.bounds {

@@ -1,16 +1,17 @@
 //! Kullback-Leibler balls: the rows q with KL(p, q) at most the radius.
 
-mod dual;
+mod kernel;
+mod row;
+mod search;
 
 use super::analysis::{PLAIN_HEADROOM, REWARD_ROUNDINGS, Shape, concave_in_radius};
 use super::any::{NO_LOGARITHM, has_logarithm};
-use super::{Analysis, ConfidenceSet, Properties, Ranking};
+use super::{Analysis, ConfidenceSet, Properties, Ranking, SetKernel, set_kernel};
+use crate::kernel::{LOGARITHM_ROUNDINGS, Sorting};
 use crate::limits;
-use crate::model::{Model, Pair};
+use crate::model::{ModelView, Pair};
 use crate::scalar::{Magnitude, Scalar};
-
-/// Beside one for each entry, the search for the tilt has this many steps that take a logarithm.
-const OTHER_TERMS: f64 = 8.0;
+use kernel::Kl;
 
 #[derive(Clone, Debug)]
 pub(super) struct KlBalls;
@@ -24,17 +25,15 @@ impl ConfidenceSet for KlBalls {
     ) {
         // A user's set may build on this one without saying that it needs a logarithm.
         if has_logarithm(pair.zero) {
-            dual::row(pair, ranking, row);
+            row::tilt(pair, ranking, row);
         } else {
             ranking.refuse(NO_LOGARITHM.method, NO_LOGARITHM.what);
-            row.extend(pair.transitions().map(|(next, p)| (next, p.clone())));
+            pair.list_transitions(row);
         }
     }
 
     fn roundoff(&self, entries: usize) -> f64 {
-        /// Covers a logarithm of up to 1,400 bits' worth, as `analysis` counts it.
-        const EACH_TERM: f64 = 1000.0;
-        (entries as f64 + OTHER_TERMS) * EACH_TERM
+        row_roundings(entries as f64)
     }
 
     fn properties(&self) -> Properties {
@@ -56,22 +55,24 @@ impl ConfidenceSet for KlBalls {
         pair.unmoved_reach()
     }
 
-    fn maximum<T: Scalar>(&self, pair: &Pair<'_, T>, ranking: &Ranking<'_, T>) -> Option<T> {
-        Some(dual::maximum(pair, ranking) + &ranking.values()[ranking.top()])
+    fn kernel<T: Scalar>(&self, model: &ModelView<'_, T>) -> Option<SetKernel<T>> {
+        Some(SetKernel { adds_rewards: true, ..set_kernel!(Kl, Sorting::for_rewards(model)) })
     }
 
-    fn analysis<T: Scalar>(&self, model: &Model<T>, with_rewards: bool) -> Analysis {
-        /// The sums at one tilt, each of which has a product for every entry.
-        const SUMS: f64 = 4.0;
-        let (shape, rounding, format) = (Shape::of(model), &model.rounding, model.format());
+    fn analysis<T: Scalar>(&self, model: &ModelView<'_, T>, with_rewards: bool) -> Analysis {
+        /// The sums at one level, each of which has a product for every entry.
+        const SUMS: f64 = 3.0;
+        let (shape, rounding, format) = (Shape::of(model), model.rounding(), model.format());
         Analysis {
-            roundings: roundings(&shape, format.bits().unwrap_or(0))
-                + if with_rewards { REWARD_ROUNDINGS } else { 0.0 },
+            roundings: match with_rewards {
+                true => row_roundings(shape.entries) + REWARD_ROUNDINGS,
+                false => roundings(shape.listed_depth.max(shape.dense_depth)),
+            },
             from_rows: from_row_error(rounding.row),
             from_defect: from_row_error(rounding.defect),
             // By Pinsker's inequality, a ball reaches no further than the root of its radius.
             from_radii: concave_in_radius(model, rounding.radius.absolute.sqrt()),
-            // The sums are divided by a tilt that may be as small as the roundoff.
+            // The sums are multiplied by a level that may be as large as one over the roundoff.
             from_underflow: (format.underflow() * (SUMS * shape.entries))
                 .relative_to(format.roundoff()),
             products: shape.all_products(),
@@ -80,19 +81,35 @@ impl ConfidenceSet for KlBalls {
     }
 }
 
-/// (k + 8)(0.7 bits + 4) + 32.
-fn roundings(shape: &Shape, bits: u32) -> f64 {
-    /// A logarithm is at most ln(1/u), which is under this for each bit.
-    const LOGARITHM_PER_BIT: f64 = 0.7;
-    /// Forming its argument, and its product with the probability.
-    const AROUND_A_LOGARITHM: f64 = 4.0;
-    /// The exponential at the end, and the gap that the search leaves.
-    const LAST_STEPS: f64 = 32.0;
-    (shape.entries + OTHER_TERMS) * (LOGARITHM_PER_BIT * f64::from(bits) + AROUND_A_LOGARITHM)
-        + LAST_STEPS
+/// The relative error of M or N, for sums of depth n: n + 7.
+fn sum_roundings(depth: f64) -> f64 {
+    /// Those of a_j. Its product with the probability counts in the depth.
+    const ARGUMENT: f64 = 3.0;
+    depth + ARGUMENT + LOGARITHM_ROUNDINGS
 }
 
-/// e(8 + 4 ln(1/e)). Tilts up to 1/e are within eV of the maximum, and at those an error e in the
+/// For the kernel: 7n + 96.
+fn roundings(depth: f64) -> f64 {
+    /// The duality gap is at most this times |d - b| / N.
+    const GAP: f64 = 3.0;
+    /// Subtracting M from N, and b from that, with one more for the test itself.
+    const DIFFERENCES: f64 = 3.0;
+    /// The falls, the exponential and what surrounds it, and scaling the result back.
+    const LAST_STEPS: f64 = 14.0;
+    let miss = 2.0 * sum_roundings(depth) + DIFFERENCES + search::CLOSE;
+    GAP * miss + sum_roundings(depth) + LAST_STEPS
+}
+
+/// For a row of k entries that is built, and whose expectation is then summed: 15k + 200.
+fn row_roundings(entries: f64) -> f64 {
+    /// The row may be as far above the maximum as the kernel's bound is, or as far below.
+    const BOTH_SIDES: f64 = 2.0;
+    /// An entry's own factors, and the mass that is left for the top state.
+    const EACH_MASS: f64 = 8.0;
+    BOTH_SIDES * roundings(entries) + entries + EACH_MASS
+}
+
+/// e(8 + 4 ln(1/e)). Levels down to e are within eV of the maximum, and at those an error e in the
 /// row moves the exponent by e ln(1/e) at most.
 fn from_row_error(error: Magnitude) -> Magnitude {
     const LINEAR: f64 = 8.0;

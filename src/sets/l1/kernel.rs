@@ -6,22 +6,23 @@
 
 use std::borrow::Borrow;
 
+use super::aim::Aim;
 use crate::kernel::{
-    Columns, Constants, Context, Kernel, Lanes, LongRow, STRIDE, ShortRows, Single, Spare,
+    Columns, Constants, Context, Kernel, Lanes, LongRow, Reach, STRIDE, ShortRows, Single, Spare,
     registers, strand_sums, tied_from, tied_until, walk, window,
 };
 use crate::model::layout::SHORT;
-use crate::scalar::Scalar;
+use crate::scalar::{Arithmetic, Scalar};
 
 /// The lowest rank at which a dense row guesses its threshold.
 pub(super) const LEAST_GUESS: usize = 24;
 
-/// The ball, or with `SUPPORT` its part within the support of the centre. That is the same
-/// problem once the values are centred on the top of the support.
+/// With `OWN_TOP`, each row first centres the values on the best state that it can reach. That
+/// makes the same problem of a ball within the support, and of one with transition rewards.
 #[derive(Clone, Copy, Default)]
-pub(super) struct L1<const SUPPORT: bool>;
+pub(super) struct L1<const OWN_TOP: bool>;
 
-impl<const SUPPORT: bool> Kernel for L1<SUPPORT> {
+impl<const OWN_TOP: bool> Kernel for L1<OWN_TOP> {
     #[inline(always)]
     fn short<T: Scalar, L: Lanes<T, W>, const W: usize>(
         self,
@@ -59,16 +60,25 @@ impl<const SUPPORT: bool> Kernel for L1<SUPPORT> {
         registers!(spare, 1: budget);
         let whole_simplex =
             read_budget(Single, context, window(&context.model.layout.radius, row.slot), budget);
-        if whole_simplex && !SUPPORT {
+        if whole_simplex && !OWN_TOP {
             out[0].clone_from(context.model.zero());
-        } else if row.is_dense() {
+        } else if row.is_dense() && !(OWN_TOP && row.is_rewarded(context)) {
             Self::dense(l, context, row, budget, out, spare);
         } else {
-            let values = row.gather(l, context.values, gathered);
-            let probabilities = row.column::<_, W>(&row.entries.probability);
             l.apart(
                 #[inline(always)]
-                || Self::sparse(l, context, probabilities, values, budget, out, spare),
+                || {
+                    registers!(spare, 1: top);
+                    let values = if OWN_TOP {
+                        row.outlook(l, context, gathered, top, spare.lend())
+                    } else {
+                        row.gather(l, context.values, gathered)
+                    };
+                    Self::unranked(l, context, row.beside(values), budget, out, spare);
+                    if OWN_TOP {
+                        Single.add(out, top);
+                    }
+                },
             );
         }
     }
@@ -91,22 +101,7 @@ fn read_budget<T: Scalar, L: Lanes<T, W>, const W: usize>(
     whole_simplex
 }
 
-/// Raises `top` to `value` in the lanes that have mass.
-#[inline(always)]
-fn raise_in_support<T: Scalar, L: Lanes<T, W>, const W: usize>(
-    l: L,
-    top: &mut [T; W],
-    p: &[T; W],
-    value: &[T; W],
-    zero: &[T; W],
-    higher: &mut [T; W],
-) {
-    l.set(higher, top);
-    l.max(higher, value);
-    l.set_where(l.lt(zero, p), top, higher);
-}
-
-impl<const SUPPORT: bool> L1<SUPPORT> {
+impl<const OWN_TOP: bool> L1<OWN_TOP> {
     /// Short rows, one in each lane: every value is tried as the threshold, with no sort.
     #[inline(always)]
     fn side_by_side<T: Scalar, L: Lanes<T, W>, const W: usize, const MOST: usize>(
@@ -116,30 +111,20 @@ impl<const SUPPORT: bool> L1<SUPPORT> {
         out: &mut [T; W],
         mut spare: Spare<'_, T>,
     ) {
-        registers!(spare, W: budget, threshold, mass, term, top);
+        registers!(spare, W: budget, threshold, mass, top);
         let zero = window(&context.constants.zero, 0);
         let whole_simplex = read_budget(l, context, window(rows.radius, 0), budget);
-        if W == 1 && !SUPPORT && l.all(whole_simplex) {
+        if W == 1 && !OWN_TOP && l.all(whole_simplex) {
             return l.set(out, zero);
         }
         let mut values = spare.take::<W, MOST>();
         let values = &mut values[..rows.width];
-        rows.gather(l, context.values, values);
-        let probabilities = rows.column(rows.probability);
-        if SUPPORT {
-            l.set(top, &values[0]);
-            for value in &values[1..] {
-                l.min(top, value);
-            }
-            for (p, value) in probabilities.iter().zip(&*values) {
-                raise_in_support(l, top, window(p, rows.lane), value, zero, term);
-            }
-            for value in &mut *values {
-                l.sub(value, top);
-                l.min(value, zero);
-            }
+        if OWN_TOP {
+            rows.outlook(l, context, values, top, spare)
+        } else {
+            rows.gather(l, context.values, values)
         }
-
+        let probabilities = rows.column(rows.probability);
         l.set(threshold, zero);
         let mut too_low = None;
         for (index, candidate) in values.iter().enumerate() {
@@ -173,64 +158,46 @@ impl<const SUPPORT: bool> L1<SUPPORT> {
         }
         l.mul(threshold, budget);
         l.sub(out, threshold);
-        if SUPPORT {
+        if OWN_TOP {
             l.add(out, top);
         }
     }
 
-    /// A long sparse row: the threshold is found by halving the range of values that may be it.
+    /// A long row whose values are in no known order. The threshold is the least value at which the
+    /// mass reaches the budget, and each pass narrows the range of values that may be it.
     #[inline(always)]
-    fn sparse<T: Scalar, L: Lanes<T, W>, const W: usize>(
+    fn unranked<T: Scalar, L: Lanes<T, W>, const W: usize>(
         l: L,
         context: &Context<'_, T>,
-        probabilities: &[T],
-        values: &mut [T],
+        columns: Columns<'_, T>,
         budget: &[T; 1],
         out: &mut [T; 1],
         mut spare: Spare<'_, T>,
     ) {
         registers!(spare, W: pivot, below, above, term);
-        registers!(spare, 1: low, high, middle, top);
+        registers!(spare, 1: low, high, middle);
         let constants = l.constants(context.constants);
         let constants: &Constants<T> = constants.borrow();
         let zero = window(&constants.zero, 0);
         l.set(below, zero);
-        for value in values.as_chunks().0 {
+        for value in columns.values.as_chunks().0 {
             l.min(below, value);
         }
         l.least(&mut low[0], below);
-        if SUPPORT {
-            l.splat(below, &low[0]);
-            for (p, value) in probabilities.as_chunks().0.iter().zip(values.as_chunks().0) {
-                raise_in_support(l, below, p, value, zero, term);
-            }
-            l.greatest(&mut top[0], below);
-            l.splat(pivot, &top[0]);
-            for value in values.as_chunks_mut().0 {
-                l.sub(value, pivot);
-                l.min(value, zero);
-            }
-            Single.sub(low, top);
-        }
-
         Single.set(high, window(&constants.zero, 0));
+
+        let mut aim = Aim::new(budget[0].to_f64());
         while Single.lt(low, high) {
-            Single.set(middle, low);
-            Single.add(middle, high);
-            Single.mul(middle, window(&constants.half, 0));
-            l.splat(
-                pivot,
-                if Single.lt(middle, high) && Single.le(low, middle) {
-                    &middle[0]
-                } else {
-                    &low[0]
-                },
-            );
+            Single.set(middle, high);
+            Single.sub(middle, low);
+            middle[0] *= &budget[0].constant(aim.share());
+            Single.add(middle, low);
+            l.splat(pivot, if Single.lt(middle, high) { &middle[0] } else { &low[0] });
             l.splat(below, &low[0]);
             l.splat(above, &high[0]);
             strand_sums(
                 l,
-                Columns { probabilities, values },
+                columns,
                 zero,
                 [out],
                 spare.lend(),
@@ -246,17 +213,15 @@ impl<const SUPPORT: bool> L1<SUPPORT> {
                     l.min_where(l.lt(pivot, value), above, value);
                 },
             );
-            if Single.le(budget, out) {
-                l.greatest(&mut high[0], below)
-            } else {
-                l.least(&mut low[0], above)
-            }
+            let reached = Single.le(budget, out);
+            aim.note(out[0].to_f64(), reached);
+            if reached { l.greatest(&mut high[0], below) } else { l.least(&mut low[0], above) }
         }
 
         l.splat(pivot, &high[0]);
         strand_sums(
             l,
-            Columns { probabilities, values },
+            columns,
             zero,
             [out],
             spare,
@@ -270,9 +235,6 @@ impl<const SUPPORT: bool> L1<SUPPORT> {
         );
         Single.mul(high, budget);
         Single.sub(out, high);
-        if SUPPORT {
-            Single.add(out, top);
-        }
     }
 
     /// A dense row. One pass sums the mass up to a guess at the threshold, and the expectation
@@ -289,9 +251,9 @@ impl<const SUPPORT: bool> L1<SUPPORT> {
         registers!(spare, W: term, guess);
         registers!(spare, 1: left, mass, moment);
         let (zeros, order) = (&context.constants.zero, &context.ranks.states[..]);
-        let probabilities = row.column::<_, W>(&row.entries.probability);
-        let columns = Columns { probabilities, values: &context.values[..probabilities.len()] };
-        let (top, sources) = match SUPPORT {
+        let (probabilities, columns) = (row.probabilities, row.beside(context.values));
+        let on_support = OWN_TOP && context.reach == Reach::Support;
+        let (top, sources) = match on_support {
             true => {
                 let highest = order
                     .iter()
@@ -362,7 +324,7 @@ impl<const SUPPORT: bool> L1<SUPPORT> {
             walk::<T, true>(below, mass, moment, zero, spare, weigh);
             Single.add(out, moment);
         }
-        if SUPPORT {
+        if on_support {
             Single.splat(mass, top);
             Single.mul(mass, budget);
             Single.add(out, mass);

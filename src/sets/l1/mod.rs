@@ -1,12 +1,15 @@
 //! L1 balls: the specification's set, and its part within the support.
 
+mod aim;
 mod kernel;
 mod row;
 
-use super::analysis::{PLAIN_HEADROOM, Shape, concave_in_radius, polytope_roundoff};
+use super::analysis::{
+    PLAIN_HEADROOM, REWARD_ROUNDINGS, Shape, concave_in_radius, polytope_roundoff,
+};
 use super::{Analysis, ConfidenceSet, Properties, Ranking, SetKernel, set_kernel};
-use crate::kernel::Sorting;
-use crate::model::{Model, Pair};
+use crate::kernel::{Reach, Sorting};
+use crate::model::{ModelView, Pair};
 use crate::scalar::{Magnitude, Scalar};
 use kernel::{L1, LEAST_GUESS};
 
@@ -46,7 +49,7 @@ impl<const ON_SUPPORT: bool> ConfidenceSet for L1Balls<ON_SUPPORT> {
     }
 
     /// Every row can put its budget on the same top state, unless the supports keep it from that.
-    fn contraction<T: Scalar>(&self, model: &Model<T>) -> T {
+    fn contraction<T: Scalar>(&self, model: &ModelView<'_, T>) -> T {
         if ON_SUPPORT { model.zero().clone() } else { model.eta() }
     }
 
@@ -58,24 +61,28 @@ impl<const ON_SUPPORT: bool> ConfidenceSet for L1Balls<ON_SUPPORT> {
         pair.unmoved_reach().or_else(|| ON_SUPPORT.then(|| pair.support().collect()))
     }
 
-    fn kernel<T: Scalar>(&self, model: &Model<T>) -> Option<SetKernel<T>> {
-        // Only dense rows walk through the states in order.
-        let sorted = if model.summary.widest_dense > 0 { model.state_count() } else { 0 };
-        let sorting = Sorting { top_first: false, sorted, tabulated: 0 };
-        Some(if ON_SUPPORT {
-            set_kernel!(L1<true>, sorting)
-        } else {
-            set_kernel!(L1<false>, sorting)
-        })
+    fn kernel<T: Scalar>(&self, model: &ModelView<'_, T>) -> Option<SetKernel<T>> {
+        let sorting = match model.summary().dense.rows {
+            0 if ON_SUPPORT => Sorting::default(),
+            0 => Sorting::for_rewards(model),
+            // Dense rows walk through all the states, lowest first.
+            _ => Sorting { top_first: false, sorted: model.state_count(), tabulated: 0 },
+        };
+        let kernel = match ON_SUPPORT || model.has_transition_rewards() {
+            true => set_kernel!(L1<true>, sorting),
+            false => set_kernel!(L1<false>, sorting),
+        };
+        let reach = if ON_SUPPORT { Reach::Support } else { Reach::Anywhere };
+        Some(SetKernel { reach, adds_rewards: true, ..kernel })
     }
 
-    fn analysis<T: Scalar>(&self, model: &Model<T>, with_rewards: bool) -> Analysis {
-        let (shape, rounding) = (Shape::of(model), &model.rounding);
-        let centring = if ON_SUPPORT { SUPPORT_ROUNDINGS } else { 0.0 };
+    fn analysis<T: Scalar>(&self, model: &ModelView<'_, T>, with_rewards: bool) -> Analysis {
+        let (shape, rounding) = (Shape::of(model), model.rounding());
+        let centring = if ON_SUPPORT || with_rewards { OWN_TOP_ROUNDINGS } else { 0.0 };
         let in_kernel = listed_roundings(&shape).max(dense_roundings(&shape)) + centring;
         Analysis {
             roundings: if with_rewards {
-                in_kernel.max(built_row_roundings(&shape))
+                (in_kernel + REWARD_ROUNDINGS).max(built_row_roundings(&shape))
             } else {
                 in_kernel
             },
@@ -88,14 +95,10 @@ impl<const ON_SUPPORT: bool> ConfidenceSet for L1Balls<ON_SUPPORT> {
             headroom: PLAIN_HEADROOM,
         }
     }
-
-    fn is_specification(&self) -> bool {
-        !ON_SUPPORT
-    }
 }
 
-/// Centring the values on the support's top, and adding it back, for both ends of the sum.
-const SUPPORT_ROUNDINGS: f64 = 4.0;
+/// Centring the values on the row's own top, and adding it back, for both ends of the sum.
+const OWN_TOP_ROUNDINGS: f64 = 4.0;
 
 /// The product, the budget's term and their difference, with one for the budget itself.
 const LAST_STEPS: f64 = 4.0;
@@ -126,5 +129,5 @@ fn dense_roundings(shape: &Shape) -> f64 {
 fn built_row_roundings(shape: &Shape) -> f64 {
     // The mass that moves is a sum over the entries, and errs at its giver and at its receiver.
     let (each_end, expectation) = (shape.entries + 2.0, shape.entries + 2.0);
-    each_end + each_end + expectation + super::analysis::REWARD_ROUNDINGS
+    each_end + each_end + expectation + REWARD_ROUNDINGS
 }

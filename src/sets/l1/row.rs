@@ -25,13 +25,70 @@ pub(super) fn transfer<T: Scalar>(
     receiver: usize,
     row: &mut Vec<(usize, T)>,
 ) {
-    let (values, zero, one) = (ranking.values(), pair.zero, pair.zero.constant(1.0));
-    row.extend(pair.transitions().map(|(state, p)| (state, p.clone())));
-    let budget = budget(pair.radius);
+    let (zero, budget) = (pair.zero, budget(pair.radius));
+    pair.list_transitions(row);
     if budget == *zero {
         return;
     }
-    let mut sources = Vec::with_capacity(row.len());
+    let mut purse = Purse { moved: zero.clone(), budget, zero };
+    match ranking.ascending_if_known().filter(|_| pair.row.as_dense().is_some()) {
+        Some(order) => spend_in_order(&mut purse, order, ranking.values(), receiver, row),
+        None => spend_in_batches(&mut purse, ranking, receiver, row),
+    }
+    add_mass(row, receiver, purse.moved);
+    row.retain(|(_, mass)| mass > zero);
+    if let [(_, only)] = &mut row[..] {
+        *only = zero.one_like();
+    }
+}
+
+struct Purse<'a, T> {
+    budget: T,
+    moved: T,
+    zero: &'a T,
+}
+
+impl<T: Scalar> Purse<'_, T> {
+    /// Takes what it may of a state's mass, and says whether the budget is then spent.
+    #[inline]
+    fn take(&mut self, mass: &mut T) -> bool {
+        let left = self.budget.minus(&self.moved);
+        let spent = *mass > left && self.budget < self.zero.one_like();
+        if spent {
+            *mass -= left.greater(self.zero);
+            self.moved.clone_from(&self.budget);
+        } else {
+            self.moved += &std::mem::replace(mass, self.zero.clone());
+        }
+        spent
+    }
+}
+
+fn spend_in_order<T: Scalar>(
+    purse: &mut Purse<'_, T>,
+    order: &[usize],
+    values: &[T],
+    receiver: usize,
+    row: &mut [(usize, T)],
+) {
+    let is_full = row.len() == values.len();
+    for &state in order.iter().take_while(|&&state| values[state] < values[receiver]) {
+        let found =
+            if is_full { Ok(state) } else { row.binary_search_by_key(&state, |entry| entry.0) };
+        if found.is_ok_and(|at| purse.take(&mut row[at].1)) {
+            return;
+        }
+    }
+}
+
+/// The budget usually ends among the first few sources, so they are sorted a batch at a time.
+fn spend_in_batches<T: Scalar>(
+    purse: &mut Purse<'_, T>,
+    ranking: &Ranking<'_, T>,
+    receiver: usize,
+    row: &mut [(usize, T)],
+) {
+    let (values, mut sources) = (ranking.values(), Vec::with_capacity(row.len()));
     let entries =
         row.iter().enumerate().map(|(at, &(state, _))| Source { value: &values[state], state, at });
     sources.extend(entries.filter(|source| *source.value < values[receiver]));
@@ -39,11 +96,10 @@ pub(super) fn transfer<T: Scalar>(
         Some(order) if order.is_ne() => order,
         _ => ranking.compare(a.state, b.state),
     };
-
-    // The budget usually ends among the first few sources, so they are sorted a batch at a time.
-    let (mut moved, mut rest) = (zero.clone(), &mut sources[..]);
-    let mut batch = LEAST_BATCH + (SPARE_SHARE * budget.to_f64() * rest.len() as f64) as usize;
-    'spend: while !rest.is_empty() {
+    let mut rest = &mut sources[..];
+    let mut batch =
+        LEAST_BATCH + (SPARE_SHARE * purse.budget.to_f64() * rest.len() as f64) as usize;
+    while !rest.is_empty() {
         batch = batch.min(rest.len());
         if batch < rest.len() {
             rest.select_nth_unstable_by(batch, lowest_first);
@@ -51,20 +107,9 @@ pub(super) fn transfer<T: Scalar>(
         let lowest;
         (lowest, rest) = rest.split_at_mut(batch);
         lowest.sort_unstable_by(lowest_first);
-        for &mut Source { at, .. } in lowest {
-            let (mass, left) = (&mut row[at].1, budget.minus(&moved));
-            if *mass > left && budget < one {
-                *mass -= left.greater(zero);
-                moved = budget;
-                break 'spend;
-            }
-            moved += &std::mem::replace(mass, zero.clone());
+        if lowest.iter().any(|source| purse.take(&mut row[source.at].1)) {
+            return;
         }
         batch *= 2;
-    }
-    add_mass(row, receiver, moved);
-    row.retain(|(_, mass)| mass > zero);
-    if let [(_, only)] = &mut row[..] {
-        *only = one;
     }
 }

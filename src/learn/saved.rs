@@ -1,0 +1,248 @@
+//! The saved forms of counts, agents and simulators.
+
+use rand_xoshiro::Xoshiro256PlusPlus;
+use serde::{Deserialize, Serialize};
+
+use super::actions::Actions;
+use super::simulator::Row;
+use super::{Agent, Confidence, Counts, RadiusRule, Simulator};
+use crate::error::{Error, Result, check_count, check_shape};
+use crate::limits;
+use crate::model::{Model, SavedModel};
+use crate::saved::{SavedScalar, Text, Version, require, saved_as};
+use crate::scalar::Scalar;
+
+/// Each state's action numbers.
+type SavedActions = Vec<Vec<u32>>;
+
+impl Actions {
+    fn save(&self) -> SavedActions {
+        let mut lists = vec![Vec::new(); self.states()];
+        self.iter().for_each(|(state, action)| lists[state].push(action as u32));
+        lists
+    }
+
+    fn restore(lists: &SavedActions) -> Result<Self> {
+        check_count("states", lists.len(), limits::STATES)?;
+        check_count("pairs", lists.iter().map(Vec::len).sum(), limits::PAIRS)?;
+        let is_sound = |list: &Vec<u32>| !list.is_empty() && list.is_sorted_by(|a, b| a < b);
+        require(
+            lists.iter().all(is_sound),
+            "a state's list of actions",
+            "ascending and not empty",
+        )?;
+        let ends = lists.iter().scan(0, |end, list| {
+            *end += list.len() as u32;
+            Some(*end)
+        });
+        Ok(Self::listed(std::iter::once(0).chain(ends).collect(), lists.concat()))
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+struct SavedCounts {
+    version: Version,
+    actions: SavedActions,
+    reward_range: Text,
+    /// By pair: each next state with its count; and the sums of the scaled rewards and of their squares.
+    successors: Vec<Vec<(u32, u64)>>,
+    sums: Text,
+}
+
+saved_as!(SavedCounts: [] Counts);
+
+impl Counts {
+    fn save(&self) -> Result<SavedCounts> {
+        Ok(SavedCounts {
+            version: Version,
+            actions: self.actions.save(),
+            reward_range: Text::of([&self.least_reward, &self.greatest_reward]),
+            successors: self.tallies.iter().map(|tally| tally.successors().collect()).collect(),
+            sums: Text::of(self.tallies.iter().flat_map(|tally| [&tally.rewards, &tally.squares])),
+        })
+    }
+
+    fn restore(saved: SavedCounts) -> Result<Self> {
+        /// Leaves room for more steps than any run could add.
+        const MOST_STEPS: u64 = 1 << 62;
+        let [least, greatest] = saved.reward_range.array("ends of the range of rewards", ())?;
+        let mut counts = Self::over(Actions::restore(&saved.actions)?, least..=greatest)?;
+        let (states, pairs) = (counts.actions.states(), counts.actions.len());
+        check_shape("lists of successors, one for each pair", pairs, saved.successors.len())?;
+        let sums = saved.sums.read::<f64>("sums of rewards, two for each pair", 2 * pairs, ())?;
+        for ((tally, successors), &[rewards, squares]) in
+            counts.tallies.iter_mut().zip(saved.successors).zip(sums.as_chunks().0)
+        {
+            (tally.rewards, tally.squares) = (rewards, squares);
+            for (next, count) in successors {
+                let fits = (1..=MOST_STEPS - counts.steps).contains(&count);
+                require(
+                    (next as usize) < states && fits,
+                    "a successor",
+                    "a state with a positive count",
+                )?;
+                tally.add(next, count);
+                counts.steps += count;
+            }
+        }
+        Ok(counts)
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+struct SavedConfidence<R> {
+    version: Version,
+    rule: R,
+    delta_and_scale: Text,
+}
+
+saved_as!(SavedConfidence<R>: [R: RadiusRule] Confidence<R>, R);
+
+impl<R: RadiusRule> Confidence<R> {
+    fn save(&self) -> Result<SavedConfidence<&R>> {
+        Ok(SavedConfidence {
+            version: Version,
+            rule: &self.rule,
+            delta_and_scale: Text::of([&self.delta, &self.scale]),
+        })
+    }
+
+    fn restore(saved: SavedConfidence<R>) -> Result<Self> {
+        let [delta, scale] = saved.delta_and_scale.array("numbers for delta and the scale", ())?;
+        Self::new(saved.rule, delta)?.scale(scale)
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+struct SavedAgent<P, R> {
+    version: Version,
+    scalar: SavedScalar<P>,
+    counts: SavedCounts,
+    confidence: SavedConfidence<R>,
+    episodes: u64,
+    episode: Option<SavedEpisode<P>>,
+}
+
+/// Its solution is found again.
+#[derive(Serialize, Deserialize)]
+struct SavedEpisode<P> {
+    start: u64,
+    visits_at_start: Vec<u64>,
+    model: SavedModel<P>,
+}
+
+saved_as!(SavedAgent<T::Precision, R>: [T: Scalar, R: RadiusRule] Agent<T, R>, T::Precision, R);
+
+impl<T: Scalar, R: RadiusRule> Agent<T, R> {
+    fn save(&self) -> Result<SavedAgent<T::Precision, &R>> {
+        let episode = self.latest.as_ref().map(|plan| {
+            plan.model.save().map(|model| SavedEpisode {
+                start: plan.start,
+                visits_at_start: self.planned_visits.clone(),
+                model,
+            })
+        });
+        Ok(SavedAgent {
+            version: Version,
+            scalar: SavedScalar::of::<T>(self.precision)?,
+            counts: self.counts.save()?,
+            confidence: self.confidence.save()?,
+            episodes: self.episodes,
+            episode: episode.transpose()?,
+        })
+    }
+
+    fn restore(saved: SavedAgent<T::Precision, R>) -> Result<Self> {
+        let (counts, confidence) =
+            (Counts::restore(saved.counts)?, Confidence::restore(saved.confidence)?);
+        let mut agent = Self::new_at(counts, confidence, saved.scalar.precision::<T>()?)?;
+        require(
+            saved.episodes <= agent.counts.steps() + 1,
+            "the number of episodes",
+            "at most the steps",
+        )?;
+        agent.episodes = saved.episodes;
+        let Some(SavedEpisode { start, visits_at_start, model }) = saved.episode else {
+            return Ok(agent);
+        };
+
+        let (model, counts) = (Model::<T>::restore(model)?, &agent.counts);
+        let is_earlier = visits_at_start.len() == counts.tallies.len()
+            && visits_at_start.iter().zip(&counts.tallies).all(|(&then, now)| then <= now.visits);
+        let fits = Actions::of(&model) == counts.actions
+            && model.precision() == agent.precision
+            && model.set() == agent.confidence.set();
+        require(is_earlier && fits, "the episode", "one of these counts")?;
+        agent.planned_visits = visits_at_start;
+        agent.sort_pairs();
+        match agent.plan(model, start) {
+            Ok(()) | Err(Error::Unconverged { .. }) => Ok(agent),
+            Err(error) => Err(error),
+        }
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+struct SavedSimulator {
+    version: Version,
+    actions: SavedActions,
+    /// By pair.
+    rewards: Text,
+    lengths: Vec<usize>,
+    /// By transition, with thresholds out of 2^63.
+    successors: Vec<u32>,
+    thresholds: Vec<u64>,
+    transition_rewards: Option<Text>,
+    random: Xoshiro256PlusPlus,
+}
+
+saved_as!(SavedSimulator: [] Simulator);
+
+impl Simulator {
+    fn save(&self) -> Result<SavedSimulator> {
+        Ok(SavedSimulator {
+            version: Version,
+            actions: self.actions.save(),
+            rewards: Text::of(self.rows.iter().map(|row| &row.reward)),
+            lengths: self.rows.iter().map(|row| row.last + 1).collect(),
+            successors: self.successors.clone(),
+            thresholds: self.thresholds.clone(),
+            transition_rewards: (!self.rewards.is_empty()).then(|| Text::of(&self.rewards)),
+            random: self.random.clone(),
+        })
+    }
+
+    fn restore(saved: SavedSimulator) -> Result<Self> {
+        let SavedSimulator { lengths, successors, thresholds, random, .. } = saved;
+        let (actions, transitions) = (Actions::restore(&saved.actions)?, successors.len());
+        check_shape("lengths, one for each pair", actions.len(), lengths.len())?;
+        check_shape("thresholds, one for each transition", transitions, thresholds.len())?;
+        let total = lengths
+            .iter()
+            .try_fold(0_usize, |total, &length| total.checked_add(length).filter(|_| length > 0));
+        let are_states = successors.iter().all(|&next| (next as usize) < actions.states());
+        require(
+            total == Some(transitions) && are_states,
+            "the list of transitions",
+            "one row for each pair",
+        )?;
+
+        let (rewards, mut end) =
+            (saved.rewards.read("rewards, one for each pair", lengths.len(), ())?, 0);
+        let rows = lengths.iter().zip(rewards).map(|(length, reward)| {
+            end += length;
+            Row::new(reward, &thresholds, end - length..end)
+        });
+        let by_transition = saved
+            .transition_rewards
+            .map(|text| text.read("rewards, one for each transition", transitions, ()));
+        Ok(Self {
+            rows: rows.collect(),
+            actions,
+            thresholds,
+            successors,
+            rewards: by_transition.transpose()?.unwrap_or_default(),
+            random,
+        })
+    }
+}

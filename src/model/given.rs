@@ -1,0 +1,88 @@
+//! The forms in which callers give a row. Each fills an empty draft.
+
+use super::draft::Draft;
+use crate::error::{Fault, check_index, check_limit, check_shape};
+use crate::limits;
+use crate::scalar::Scalar;
+
+impl<T: Scalar> Draft<T> {
+    pub(crate) fn take_dense(
+        &mut self,
+        row: impl IntoIterator<Item = T>,
+        states: usize,
+    ) -> Result<(), Fault> {
+        self.entries.probability.extend(row.into_iter().take(states + 1));
+        check_shape("probabilities, one for each state", states, self.entries.len())
+    }
+
+    #[inline]
+    pub(super) fn take_listed(
+        &mut self,
+        row: impl IntoIterator<Item = (usize, T)>,
+        states: usize,
+    ) -> Result<(), Fault> {
+        // The caller's iterator may never end.
+        let (most, mut greatest) = (states + limits::REPEATS, 0);
+        let entries = &mut self.entries;
+        let mut columns =
+            (std::mem::take(&mut entries.next), std::mem::take(&mut entries.probability));
+        columns.extend(row.into_iter().take(most + 1).map(|(next, probability)| {
+            greatest = greatest.max(next);
+            (next as u32, probability)
+        }));
+        (entries.next, entries.probability) = columns;
+        check_index("the next state", greatest, states)?;
+        check_limit("transitions in one row", entries.len(), most)
+    }
+
+    pub(super) fn take_rewarded(
+        &mut self,
+        row: impl IntoIterator<Item = (usize, T, T)>,
+        states: usize,
+    ) -> Result<(), Fault> {
+        self.take_with_rewards(row, |draft, row| draft.take_listed(row, states))
+    }
+
+    pub(super) fn take_bounded(
+        &mut self,
+        row: impl IntoIterator<Item = (usize, [T; 3])>,
+        states: usize,
+    ) -> Result<(), Fault> {
+        let (mut lowers, mut uppers) =
+            (std::mem::take(&mut self.entries.lower), std::mem::take(&mut self.entries.upper));
+        let centre = row.into_iter().map(|(next, [probability, lower, upper])| {
+            lowers.push(lower);
+            uppers.push(upper);
+            (next, probability)
+        });
+        let taken = self.take_listed(centre, states);
+        (self.entries.lower, self.entries.upper) = (lowers, uppers);
+        taken
+    }
+
+    pub(super) fn take_bounded_rewarded(
+        &mut self,
+        row: impl IntoIterator<Item = (usize, [T; 3], T)>,
+        states: usize,
+    ) -> Result<(), Fault> {
+        self.take_with_rewards(row, |draft, row| draft.take_bounded(row, states))
+    }
+
+    /// Keeps each entry's reward, and has `take` keep the rest.
+    fn take_with_rewards<E>(
+        &mut self,
+        row: impl IntoIterator<Item = (usize, E, T)>,
+        take: impl FnOnce(&mut Self, &mut dyn Iterator<Item = (usize, E)>) -> Result<(), Fault>,
+    ) -> Result<(), Fault> {
+        let mut rewards = std::mem::take(&mut self.rewards);
+        let taken = take(
+            self,
+            &mut row.into_iter().map(|(next, entry, reward)| {
+                rewards.push((next as u32, reward));
+                (next, entry)
+            }),
+        );
+        self.rewards = rewards;
+        taken
+    }
+}
