@@ -38,6 +38,7 @@ pub mod limits;
 mod model;
 mod policy;
 mod precision;
+mod processor;
 pub mod reference;
 #[cfg(feature = "serde")]
 mod saved;

@@ -54,18 +54,26 @@ pub(crate) fn check_vector<T: Scalar>(
     })
 }
 
+/// Whether [`check_format`] passes, which the compiler can tell for most types.
+#[inline(always)]
+pub(crate) fn is_permitted(format: Format) -> bool {
+    let Format::Float { bits, max_exponent, .. } = format else { return true };
+    (2..=limits::PRECISION).contains(&bits)
+        && max_exponent >= (limits::RADIUS as u32).ilog2() as i32
+}
+
 pub(crate) fn check_format(format: Format) -> Result<(), Fault> {
-    let Format::Float { bits, max_exponent, .. } = format else { return Ok(()) };
+    let (false, Format::Float { bits, max_exponent, .. }) = (is_permitted(format), format) else {
+        return Ok(());
+    };
     if format == Format::FIXED_POINT {
         Err(Fault::value("the scalar type", "fixed-point", "floating-point or exact"))
     } else if !(2..=limits::PRECISION).contains(&bits) {
         let expected = format_args!("from 2 to {} bits", limits::PRECISION);
         Err(Fault::value("the precision", bits, expected))
-    } else if max_exponent < libm::ilogb(limits::RADIUS) {
+    } else {
         let expected = format_args!("large enough for {}", limits::RADIUS);
         Err(Fault::value("the scalar's greatest exponent", max_exponent, expected))
-    } else {
-        Ok(())
     }
 }
 

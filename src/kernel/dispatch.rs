@@ -3,9 +3,10 @@
 use std::any::{Any, TypeId};
 use std::fmt;
 
-use fearless_simd::{Level, Simd, dispatch, f32x8, f64x4, f64x8, prelude::SimdBase};
+use fearless_simd::{Level, Simd, f32x8, f64x4, f64x8, prelude::SimdBase};
 
 use super::lanes::{Adapted, Holder, Lanes, Native, Single, Vector};
+use crate::processor::at_level;
 use crate::scalar::{NumFloat, Scalar, Simba, Vectors};
 
 /// A kind of pass, known by the work that it takes.
@@ -18,68 +19,45 @@ pub(crate) trait Recipe<P: PassKind> {
     fn run<T: Scalar, L: Lanes<T, W>, const W: usize>(l: L, work: &mut P::Work<'_, T>);
 }
 
-/// The processor's instructions, and whether to use its vectors.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Machine {
-    pub(crate) level: Level,
-    pub(crate) vectors: bool,
-}
-
 type Pass<T, P> = for<'w, 'a> fn(Level, &'w mut <P as PassKind>::Work<'a, T>);
 
 /// A pass for one scalar.
-pub(crate) struct Compiled<T: Scalar, P: PassKind> {
-    one_by_one: Pass<T, P>,
-    in_vectors: Pass<T, P>,
-}
+pub(crate) struct Compiled<T: Scalar, P: PassKind>(Pass<T, P>);
 
 impl<T: Scalar, P: PassKind> Compiled<T, P> {
     #[inline]
-    pub(crate) fn run(&self, machine: Machine, work: &mut P::Work<'_, T>) {
-        if machine.vectors {
-            (self.in_vectors)(machine.level, work)
-        } else {
-            (self.one_by_one)(machine.level, work)
-        }
+    pub(crate) fn run(&self, level: Level, work: &mut P::Work<'_, T>) {
+        (self.0)(level, work);
     }
 
-    /// The passes of the recipe `R`, given those that are `ready` for `f64` and `f32`.
+    /// The pass of the recipe `R`, given those that are `ready` for `f64` and `f32`.
     pub(crate) fn choose<R: Recipe<P>>(ready: [&dyn Any; 2]) -> Self {
         // The constant conditions keep a program from compiling passes that it cannot use.
         if const { matches!(T::VECTORS, Vectors::Compiled) } {
             let found = ready.into_iter().find_map(<dyn Any>::downcast_ref::<Self>);
             return *found.unwrap_or_else(|| unreachable!("`f64` and `f32` are both compiled"));
-        }
-        let one_by_one: Pass<T, P> = |_, work| R::run::<T, _, 1>(Single, work);
-        let mut in_vectors = one_by_one;
-        if const { matches!(T::VECTORS, Vectors::Adapted) && size_of::<T>() == 8 } {
+        } else if const { matches!(T::VECTORS, Vectors::Adapted) && size_of::<T>() == 8 } {
             if adapts::<T, f64>() {
-                in_vectors = |level, work| in_doubles::<T, P, R, Adapted>(level, work);
+                return Self(|level, work| in_doubles::<T, P, R, Adapted>(level, work));
             }
         } else if const { matches!(T::VECTORS, Vectors::Adapted) && size_of::<T>() == 4 }
             && adapts::<T, f32>()
         {
-            in_vectors = |level, work| in_singles::<T, P, R, Adapted>(level, work);
+            return Self(|level, work| in_singles::<T, P, R, Adapted>(level, work));
         }
-        Self { one_by_one, in_vectors }
+        Self(|_, work| R::run::<T, _, 1>(Single, work))
     }
 }
 
 impl<P: PassKind> Compiled<f64, P> {
     pub(crate) const fn double<R: Recipe<P>>() -> Self {
-        Self {
-            one_by_one: |_, work| R::run::<f64, _, 1>(Single, work),
-            in_vectors: |level, work| in_doubles::<f64, P, R, Native>(level, work),
-        }
+        Self(|level, work| in_doubles::<f64, P, R, Native>(level, work))
     }
 }
 
 impl<P: PassKind> Compiled<f32, P> {
     pub(crate) const fn single<R: Recipe<P>>() -> Self {
-        Self {
-            one_by_one: |_, work| R::run::<f32, _, 1>(Single, work),
-            in_vectors: |level, work| in_singles::<f32, P, R, Native>(level, work),
-        }
+        Self(|level, work| in_singles::<f32, P, R, Native>(level, work))
     }
 }
 
@@ -110,12 +88,6 @@ pub(crate) fn has_vectors<T: Scalar>() -> bool {
     matches!(T::VECTORS, Vectors::Compiled) || adapts::<T, f64>() || adapts::<T, f32>()
 }
 
-#[cfg(test)]
-thread_local! {
-    /// Gives `f64` the width that it has under AVX-512, for tests on processors without that.
-    pub(crate) static EIGHT_DOUBLES: std::cell::Cell<bool> = const { std::cell::Cell::new(false) };
-}
-
 #[inline(always)]
 fn in_doubles<T: Scalar, P: PassKind, R: Recipe<P>, H: Holder<T, f64>>(
     level: Level,
@@ -132,11 +104,7 @@ fn in_doubles<T: Scalar, P: PassKind, R: Recipe<P>, H: Holder<T, f64>>(
             R::run::<T, _, 4>(Vector::<S, f64x4<S>, H>::new(simd), work);
         }
     }
-    #[cfg(test)]
-    if EIGHT_DOUBLES.get() {
-        return dispatch!(level, simd => R::run::<T, _, 8>(Vector::<_, f64x8<_>, H>::new(simd), work));
-    }
-    dispatch!(level, simd => run::<_, T, P, R, H>(simd, work));
+    at_level!(level, simd => run::<_, T, P, R, H>(simd, work));
 }
 
 #[inline(always)]
@@ -144,7 +112,7 @@ fn in_singles<T: Scalar, P: PassKind, R: Recipe<P>, H: Holder<T, f32>>(
     level: Level,
     work: &mut P::Work<'_, T>,
 ) {
-    dispatch!(level, simd => R::run::<T, _, 8>(Vector::<_, f32x8<_>, H>::new(simd), work));
+    at_level!(level, simd => R::run::<T, _, 8>(Vector::<_, f32x8<_>, H>::new(simd), work));
 }
 
 impl<T: Scalar, P: PassKind> Clone for Compiled<T, P> {

@@ -18,9 +18,8 @@ mod vectors;
 
 pub(crate) use aligned::{Aligned, refill};
 pub(crate) use direction::Direction;
-#[cfg(test)]
-pub(crate) use dispatch::EIGHT_DOUBLES;
-pub(crate) use dispatch::{Compiled, Machine, compiled, has_vectors};
+
+pub(crate) use dispatch::{Compiled, compiled, has_vectors};
 pub(crate) use lanes::{Constants, Lanes, Single, window};
 pub(crate) use logarithm::{LOGARITHM_ROUNDINGS, ln_1p};
 pub(crate) use passes::{BuiltRows, Drift, Job, Part, Shared, SweepWith, Sweeping};

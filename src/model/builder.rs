@@ -143,13 +143,20 @@ impl<T: Scalar> ModelBuilder<T> {
         radius: T,
         take: impl FnOnce(&mut Draft<T>, usize) -> Result<(), Fault>,
     ) -> Result<&mut Self> {
-        let pair =
-            self.intake.admit_listed(Given { reward, radius }, self.staging.zero.as_ref(), take);
-        self.staging.push(
-            Place { state, action },
-            pair.map_err(|fault| fault.at(state, action))?,
-            None,
-        )?;
+        let (place, given, at) =
+            (Place { state, action }, Given { reward, radius }, |fault: Fault| {
+                fault.at(state, action)
+            });
+        self.intake.take_row(take).map_err(at)?;
+        if let Some(pair) = self.intake.admit_taken(&given) {
+            self.staging.push_inline(place, pair, None)?;
+        } else {
+            self.staging.push(
+                place,
+                self.intake.admit_own(given, self.staging.zero.as_ref()).map_err(at)?,
+                None,
+            )?;
+        }
         Ok(self)
     }
 

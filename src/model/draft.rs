@@ -67,7 +67,12 @@ impl<T: Scalar> Draft<T> {
             return row;
         }
         self.clear();
-        row.listed(zero).for_each(|entry| self.entries.push(entry));
+        if row.is_bounded() {
+            row.listed(zero).for_each(|entry| self.entries.push(entry));
+        } else {
+            self.entries.next.extend(row.iter().map(|entry| entry.next as u32));
+            self.entries.probability.extend(row.iter().map(|entry| entry.probability.clone()));
+        }
         self.entries.as_row()
     }
 

@@ -246,7 +246,11 @@ impl<T: Scalar> Model<T> {
     ) -> Result<()> {
         let (slot, at) =
             (self.editable(place)?, |fault: Fault| fault.at(place.state, place.action));
-        let pair = self.intake.admit_listed(given, Some(&self.view.zero), take).map_err(at)?;
+        self.intake.take_row(take).map_err(at)?;
+        let pair = match self.intake.admit_taken(&given) {
+            Some(pair) => pair,
+            None => self.intake.admit_own(given, Some(&self.view.zero)).map_err(at)?,
+        };
         if pair.row.is_bounded() != self.view.has_bounds() {
             return Err(at(Fault::MixedBounds));
         }
@@ -283,7 +287,7 @@ impl<T: Scalar> Model<T> {
         layout.replace(slot, pair, &mut self.scratch, zero);
     }
 
-    #[inline]
+    #[inline(always)]
     fn check_radius(&self, slot: usize, radius: &T) -> Result<NewRadius<T>, Fault> {
         let radius = Radius::given(radius, self.precision())?;
         let defect = self.has_bounds().then(|| self.check_box(slot, &radius.value)).transpose()?;
@@ -300,7 +304,7 @@ impl<T: Scalar> Model<T> {
         Ok(Flaw::count(row.defect, self.format()))
     }
 
-    #[inline]
+    #[inline(always)]
     fn store_radius(&mut self, slot: usize, NewRadius { radius, defect }: NewRadius<T>) {
         let (layout, infinite_radius) = (&mut self.view.layout, !radius.large_error.is_finite());
         layout.radius[slot] = radius.value;

@@ -219,7 +219,13 @@ impl<'a, T: Scalar> Row<'a, T> {
     /// A row with a probability for every state.
     #[inline]
     pub(crate) fn dense(probability: &'a [T]) -> Self {
-        Self { next: &[], probability, lower: &[], upper: &[], len: probability.len(), stride: 1 }
+        Self::listing(&[], probability)
+    }
+
+    /// A row with a probability for each of some states.
+    #[inline]
+    pub(super) fn listing(next: &'a [u32], probability: &'a [T]) -> Self {
+        Self { next, probability, lower: &[], upper: &[], len: probability.len(), stride: 1 }
     }
 
     /// The probabilities, if there is one for each state.

@@ -1,6 +1,7 @@
 //! The forms in which callers give a row. Each fills an empty draft.
 
 use super::draft::Draft;
+use super::entries::Entries;
 use crate::error::{Fault, check_index, check_limit, check_shape};
 use crate::limits;
 use crate::scalar::Scalar;
@@ -22,17 +23,23 @@ impl<T: Scalar> Draft<T> {
         states: usize,
     ) -> Result<(), Fault> {
         // The caller's iterator may never end.
-        let (most, mut greatest) = (states + limits::REPEATS, 0);
-        let entries = &mut self.entries;
-        let mut columns =
-            (std::mem::take(&mut entries.next), std::mem::take(&mut entries.probability));
-        columns.extend(row.into_iter().take(most + 1).map(|(next, probability)| {
-            greatest = greatest.max(next);
-            (next as u32, probability)
+        let (most, mut greatest, mut row) = (states + limits::REPEATS, 0, row.into_iter().fuse());
+        let Entries { next, probability, .. } = &mut self.entries;
+        let count = row.size_hint().0.min(states);
+        next.resize(count, 0);
+        // Writing to places that exist keeps the loop's counts in registers.
+        probability.extend(next.iter_mut().zip(&mut row).map(|(next, entry)| {
+            (*next, greatest) = (entry.0 as u32, greatest.max(entry.0));
+            entry.1
         }));
-        (entries.next, entries.probability) = columns;
+        next.truncate(probability.len());
+        for entry in row.take(most + 1 - count) {
+            greatest = greatest.max(entry.0);
+            next.push(entry.0 as u32);
+            probability.push(entry.1);
+        }
         check_index("the next state", greatest, states)?;
-        check_limit("transitions in one row", entries.len(), most)
+        check_limit("transitions in one row", next.len(), most)
     }
 
     pub(super) fn take_rewarded(

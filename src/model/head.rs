@@ -125,10 +125,13 @@ pub(crate) struct Radius<T> {
 
 impl<T: Scalar> Radius<T> {
     /// A radius that a caller gives in the model's own scalar.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn given(radius: &T, precision: T::Precision) -> Result<Self, Fault> {
         if radius.precision() != precision {
             check_number("the radius", radius, precision)?;
+        }
+        if T::format(precision).fits_f64() && radius.to_f64().is_normal() && radius.to_f64() > 0.0 {
+            return Ok(Self::with_error(radius.clone(), Magnitude::ZERO, false));
         }
         Self::rounded(radius, precision)
     }

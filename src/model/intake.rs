@@ -4,13 +4,13 @@
 use fearless_simd::Level;
 
 use super::draft::Draft;
-use super::entries::Row;
+use super::entries::{Entries, Row};
 use super::head::{Radius, Rewards};
 use super::layout::Extras;
 use super::rounding::{Flaw, Grain, Rounding};
 use super::row_sum::{REPAIRABLE, RowSums, Shortfall, Total};
 use super::storing::{Admitted, Numbers};
-use crate::error::{Fault, Result, check_format, check_reward};
+use crate::error::{Fault, Result, check_format, check_reward, is_permitted};
 use crate::scalar::{Arithmetic, Magnitude, Rational, Scalar};
 
 /// A row that has been made fit to store, and waits in the intake for the rest of its pair.
@@ -48,94 +48,61 @@ impl<T: Scalar> Intake<T> {
         }
     }
 
-    /// Admits a pair whose row `take` puts in a draft. `zero` has the precision of any earlier pair.
-    #[inline]
-    pub(super) fn admit_listed(
-        &mut self,
-        given: Given<T>,
-        zero: Option<&T>,
-        take: impl FnOnce(&mut Draft<T>, usize) -> Result<(), Fault>,
-    ) -> Result<Admitted<'_, T>, Fault> {
-        let precision = Self::precision(&given, zero)?;
-        self.fitted.clear();
-        take(&mut self.fitted, self.states)?;
-        let entries = &self.fitted.entries;
-        let in_order = entries.next.windows(2).fold(true, |all, two| all & (two[0] < two[1]));
-        if in_order
-            && !entries.bounded()
-            && let Some((numbers, listed)) = self.as_they_are(&given, &entries.probability)
-        {
-            return Ok(Admitted { numbers, row: self.fitted.entries.as_row(), listed });
-        }
-        self.admit_own(given, precision)
-    }
-
-    /// Admits a pair with a dense row, and says whether that is still the one in the slice.
-    #[inline]
-    pub(super) fn admit_dense<'r>(
-        &'r mut self,
-        given: Given<T>,
-        zero: Option<&T>,
-        row: &'r [T],
-    ) -> Result<(Admitted<'r, T>, bool), Fault> {
-        let precision = Self::precision(&given, zero)?;
-        if let Some((numbers, listed)) = self.as_they_are(&given, row) {
-            return Ok((Admitted { numbers, row: Row::dense(row), listed }, true));
-        }
-        self.fitted.clear();
-        self.fitted.entries.probability.extend_from_slice(row);
-        let pair = self.admit_own(given, precision)?;
-        let unchanged = pair.row.as_dense() == Some(row) && !row[0].has_dual_type();
-        Ok((pair, unchanged))
-    }
-
-    #[inline]
-    fn precision(given: &Given<T>, zero: Option<&T>) -> Result<T::Precision, Fault> {
-        let precision = zero.or(given.reward.as_ref()).unwrap_or(&given.radius).precision();
-        if zero.is_none() {
-            check_format(T::format(precision))?;
-        }
-        Ok(precision)
-    }
-
-    /// The short way for most pairs: plain floats that one pass shows to need no change. It gives
-    /// their numbers and how many probabilities are positive, as the long way would.
+    /// Has `take` put a row in the draft.
     #[inline(always)]
-    fn as_they_are(
+    pub(super) fn take_row(
+        &mut self,
+        take: impl FnOnce(&mut Draft<T>, usize) -> Result<(), Fault>,
+    ) -> Result<(), Fault> {
+        self.fitted.clear();
+        take(&mut self.fitted, self.states)
+    }
+
+    /// The pair with the row in the draft, if it can go the [short way](Self::admit_as_it_is).
+    #[inline(always)]
+    pub(super) fn admit_taken(&self, given: &Given<T>) -> Option<Admitted<'_, T>> {
+        let Entries { next, probability, upper, .. } = &self.fitted.entries;
+        let in_order = next.windows(2).fold(true, |all, two| all & (two[0] < two[1]));
+        (in_order && upper.is_empty()).then_some(())?;
+        self.admit_as_it_is(given, Row::listing(next, probability))
+    }
+
+    /// The short way for most pairs: plain floats that one pass shows to need no change. It gives what
+    /// [the long way](Self::admit_own) would.
+    #[inline(always)]
+    pub(super) fn admit_as_it_is<'r>(
         &self,
         Given { reward, radius }: &Given<T>,
-        row: &[T],
-    ) -> Option<(Numbers<T>, usize)> {
+        row: Row<'r, T>,
+    ) -> Option<Admitted<'r, T>> {
         let (reward, format) = (reward.as_ref()?, T::format(radius.precision()));
-        let is_plain =
-            size_of::<T::Precision>() == 0 && format.fits_f64() && !radius.has_dual_type();
+        let is_plain = size_of::<T::Precision>() == 0
+            && format.fits_f64()
+            && is_permitted(format)
+            && !radius.has_dual_type();
         (is_plain && reward.is_finite() && (0.0..f64::INFINITY).contains(&radius.to_f64()))
             .then_some(())?;
-        let total = Total::of(row, self.level)?;
+        let total = Total::of(row.probability, self.level)?;
         let (defect, zero) = (total.defect(), radius.zero_like());
-        let explained = f64::from(total.positive as u32 + 1) * format.roundoff().to_f64();
-        (defect <= explained && defect <= REPAIRABLE).then(|| {
-            let flaw = Flaw { defect: Flaw::count(Magnitude::new(defect), format), error: 0.0 };
-            // Adding zero turns -0 into 0.
-            (
-                Numbers {
-                    reward: reward.plus(&zero),
-                    radius: radius.plus(&zero),
-                    flaw,
-                    extras: None,
-                },
-                total.positive,
-            )
-        })
+        let roundoffs = defect * (1.0 / format.roundoff().to_f64());
+        (roundoffs <= f64::from(total.positive as u32 + 1) && defect <= REPAIRABLE).then_some(())?;
+        let flaw = Flaw { defect: Flaw::above(roundoffs), error: 0.0 };
+        // Adding zero turns -0 into 0.
+        let numbers =
+            Numbers { reward: reward.plus(&zero), radius: radius.plus(&zero), flaw, extras: None };
+        Some(Admitted { numbers, row, listed: total.positive })
     }
 
-    /// Checks, sorts and repairs the draft, whose numbers are of the model's own scalar.
+    /// Checks, sorts and repairs the row in the draft, whose numbers are of the model's own scalar.
+    /// `zero` has the precision of any earlier pair.
     #[inline(never)]
-    fn admit_own(
+    pub(super) fn admit_own(
         &mut self,
         Given { reward, radius }: Given<T>,
-        precision: T::Precision,
+        zero: Option<&T>,
     ) -> Result<Admitted<'_, T>, Fault> {
+        let precision = zero.or(reward.as_ref()).unwrap_or(&radius).precision();
+        check_format(T::format(precision))?;
         reward.iter().try_for_each(|reward| check_reward(reward, precision))?;
         let (radius, row) = (Radius::given(&radius, precision)?, &mut self.fitted);
         let (zero, format) = (T::zero_at(precision), T::format(precision));

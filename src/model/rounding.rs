@@ -84,11 +84,15 @@ impl Flaw {
     #[inline]
     pub(super) fn count(error: Magnitude, format: Format) -> f32 {
         match format.bits() {
-            Some(bits) if !error.is_zero() => {
-                (error.doubled(bits).to_f64() as f32).next_up().max(f32::MIN_POSITIVE)
-            }
+            Some(bits) if !error.is_zero() => Self::above(error.doubled(bits).to_f64()),
             _ => 0.0,
         }
+    }
+
+    /// An `f32` above a number of roundoffs.
+    #[inline(always)]
+    pub(super) fn above(roundoffs: f64) -> f32 {
+        f32::from_bits(((roundoffs as f32).to_bits() + 1).min(f32::INFINITY.to_bits()))
     }
 
     /// Floats that are not negative are in the order of their bits, which vectors compare sooner.

@@ -1,7 +1,8 @@
 //! How far a row's sum is from 1, measured far more finely than its type rounds.
 
-use fearless_simd::{Level, dispatch};
+use fearless_simd::Level;
 
+use crate::processor::at_level;
 use crate::scalar::{Arithmetic, Format, Magnitude, Rational, Scalar};
 
 /// What to do with a row whose sum is further from 1 than both 1e-5 and its type's rounding.
@@ -43,6 +44,7 @@ const COARSE_STEP: f64 = COARSE * f64::EPSILON;
 /// The same for what is left of the number, which is at most half of that step either way.
 const FINE: f64 = 3.0 * COARSE_STEP;
 const FINE_STEP: f64 = 2.0 * COARSE_STEP * f64::EPSILON;
+const FINE_IN_COARSE: i64 = (COARSE_STEP / FINE_STEP) as i64;
 
 /// This many multiples add up within 63 bits.
 const BATCH: usize = 1 << 10;
@@ -54,19 +56,21 @@ const FEW: usize = 16;
 /// order, so the compiler may use any vectors.
 #[derive(Clone, Copy, Default)]
 pub(super) struct Total {
-    coarse: i128,
-    fine: i128,
+    /// It saturates at a sum of 4096.
+    coarse: i64,
+    /// Less than one coarse step.
+    fine: i64,
     pub(super) positive: usize,
 }
 
 impl Total {
     /// `None` unless every number is at least 0 and below 2.
-    #[inline]
+    #[inline(always)]
     pub(super) fn of<T: Scalar>(row: &[T], level: Level) -> Option<Self> {
         if row.len() <= FEW {
             return Self::default().add(row);
         }
-        dispatch!(level, _ => {
+        at_level!(level, _ => {
             let mut total = Self::default();
             for batch in row.chunks(BATCH) {
                 total = total.add(batch)?;
@@ -88,12 +92,15 @@ impl Total {
             any_bits |= p.to_bits();
         }
         let steps = |sum: u64, each: f64| {
-            i128::from(sum.wrapping_sub(each.to_bits().wrapping_mul(batch.len() as u64)) as i64)
+            sum.wrapping_sub(each.to_bits().wrapping_mul(batch.len() as u64)) as i64
         };
+        let fine = self.fine + steps(fine, FINE);
         // The sign, and the exponent of anything from 2 up, are the two leading bits.
         (any_bits < COARSE.to_bits()).then(|| Self {
-            coarse: self.coarse + steps(coarse, COARSE),
-            fine: self.fine + steps(fine, FINE),
+            coarse: self
+                .coarse
+                .saturating_add(steps(coarse, COARSE) + fine.div_euclid(FINE_IN_COARSE)),
+            fine: fine.rem_euclid(FINE_IN_COARSE),
             positive: self.positive + positive,
         })
     }
@@ -106,14 +113,8 @@ impl Total {
 
     #[inline]
     fn lacking(self) -> f64 {
-        let float =
-            |steps: i128| i64::try_from(steps).map_or_else(|_| rarely(steps), |steps| steps as f64);
-        #[cold]
-        fn rarely(steps: i128) -> f64 {
-            steps as f64
-        }
-        float((1.0 / COARSE_STEP) as i128 - self.coarse) * COARSE_STEP
-            - float(self.fine) * FINE_STEP
+        ((1.0 / COARSE_STEP) as i64 - self.coarse) as f64 * COARSE_STEP
+            - self.fine as f64 * FINE_STEP
     }
 
     /// A bound on the distance from the sum to 1.
@@ -169,8 +170,12 @@ impl Shortfall {
     }
 
     /// Whether rounding `terms` numbers to the format, or summing them in it, explains the defect.
+    #[inline]
     pub(crate) fn is_rounding(self, terms: usize, format: Format) -> bool {
         let u = format.roundoff();
+        if self.size <= u {
+            return true;
+        }
         let summed = (u * (terms as f64 + 1.0)).min(Magnitude::new(REPAIRABLE));
         let underflow = (format.underflow() * (terms as f64 / 2.0)).min(Magnitude::new(0.01));
         self.size <= summed.max(u * 2.0) + underflow

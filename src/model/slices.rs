@@ -1,13 +1,13 @@
 //! Models from dense arrays: borrowed, copied, or copied into a model that exists.
 
+use super::entries::Row;
 use super::intake::{Given, Intake};
 use super::layout::{Kind, Layout};
 use super::staging::{Place, Staging};
-use super::storing::Admitted;
 use super::{Model, ModelView, RowSums};
-use crate::error::{Result, check_count, check_shape};
+use crate::error::{Fault, Result, check_count, check_shape};
 use crate::limits;
-use crate::scalar::Scalar;
+use crate::scalar::{Arithmetic, Scalar};
 
 /// Arrays for states that each have the actions `0..actions`.
 pub(super) struct Arrays<'a, 'b, T> {
@@ -47,32 +47,46 @@ impl<'a, 'b, T: Scalar> Arrays<'a, 'b, T> {
         })
     }
 
-    /// Checks each pair and hands it on, with where its row begins unless that had to be changed.
-    #[inline]
+    /// Checks each pair, and keeps it if there is a `staging`. Dense rows that need no change stay in
+    /// the array if that is `lent`.
     fn admit_each(
         &self,
         intake: &mut Intake<T>,
-        mut keep: impl FnMut(Place, Admitted<'_, T>, Option<usize>) -> Result<()>,
+        mut staging: Option<&mut Staging<T>>,
+        lent: bool,
     ) -> Result<()> {
-        let (mut numbers, mut zero) = (self.rewards.iter().zip(self.radii), None);
+        let (mut numbers, zero) = (self.rewards.iter().zip(self.radii), &self.rewards[0]);
         for state in 0..self.states {
             for (action, (reward, radius)) in (0..self.actions).zip(&mut numbers) {
-                let start = state * self.state_stride + action * self.action_stride;
-                let given = Given { reward: Some(reward.clone()), radius: radius.clone() };
-                let admitted = intake.admit_dense(
-                    given,
-                    zero.as_ref(),
+                let (place, start) = (
+                    Place { state, action },
+                    state * self.state_stride + action * self.action_stride,
+                );
+                let (given, row) = (
+                    Given { reward: Some(reward.clone()), radius: radius.clone() },
                     &self.transitions[start..][..self.states],
                 );
-                let (pair, unchanged) = admitted.map_err(|fault| fault.at(state, action))?;
-                keep(Place { state, action }, pair, unchanged.then_some(start))?;
-                zero.get_or_insert_with(|| reward.zero_like());
+                if let Some(pair) = intake.admit_as_it_is(&given, Row::dense(row)) {
+                    if let Some(staging) = &mut staging {
+                        staging.push_inline(place, pair, lent.then_some(start))?;
+                    }
+                    continue;
+                }
+                let at = |fault: Fault| fault.at(state, action);
+                intake
+                    .take_row(|draft, states| draft.take_dense(row.iter().cloned(), states))
+                    .map_err(at)?;
+                let pair = intake.admit_own(given, Some(zero)).map_err(at)?;
+                let is_lent = lent && pair.row.as_dense() == Some(row) && !zero.has_dual_type();
+                staging.as_mut().map_or(Ok(()), |staging| {
+                    staging.push(place, pair, is_lent.then_some(start))
+                })?;
             }
         }
         Ok(())
     }
 
-    /// A model in a layout's memory. Dense rows stay in the array if that is `lent`.
+    /// A model in a layout's memory, which borrows its dense rows if the array is `lent`.
     fn lay_out<'v>(
         &self,
         layout: Layout<T>,
@@ -81,16 +95,12 @@ impl<'a, 'b, T: Scalar> Arrays<'a, 'b, T> {
     ) -> Result<ModelView<'v, T>> {
         let (mut staging, pairs) = (Staging::in_memory_of(layout, self.states), self.rewards.len());
         staging.reserve(pairs);
-        self.admit_each(intake, |place, pair, start| {
-            // If the first row is dense, the others are taken to be.
-            if lent.is_none()
-                && staging.zero.is_none()
-                && Kind::of(pair.listed, self.states) == Some(Kind::Dense)
-            {
-                staging.reserve_dense_rows(pairs);
-            }
-            staging.push(place, pair, start.filter(|_| lent.is_some()))
-        })?;
+        // If the first row is dense, the others are taken to be.
+        let listed = || self.transitions[..self.states].iter().filter(|p| p.to_f64() > 0.0).count();
+        if lent.is_none() && Kind::of(listed(), self.states) == Some(Kind::Dense) {
+            staging.reserve_dense_rows(pairs);
+        }
+        self.admit_each(intake, Some(&mut staging), lent.is_some())?;
         staging.finish(lent.unwrap_or_default())
     }
 
@@ -141,7 +151,6 @@ impl<T: Scalar> Model<T> {
     ///
     /// # Errors
     /// If a length is wrong, or as for [`ModelBuilder::pair`](crate::ModelBuilder::pair).
-
     pub fn from_slices(
         states: usize,
         actions: usize,
@@ -175,7 +184,7 @@ impl<T: Scalar> Model<T> {
     ) -> Result<()> {
         let arrays = Arrays::row_major(states, actions, transitions, rewards, radii)?;
         let mut intake = Intake::new(states, RowSums::Check);
-        arrays.admit_each(&mut intake, |_, _, _| Ok(()))?;
+        arrays.admit_each(&mut intake, None, false)?;
         let memory = std::mem::replace(&mut self.view.layout, Layout::new(0));
         *self = Self::new(arrays.lay_out(memory, &mut intake, None)?, intake);
         Ok(())

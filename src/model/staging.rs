@@ -81,8 +81,19 @@ impl<T: Scalar> Staging<T> {
     }
 
     /// Keeps a pair. A dense row that is `lent` from that place in the caller's array stays there.
-    #[inline]
+    #[inline(never)]
     pub(super) fn push(
+        &mut self,
+        place: Place,
+        pair: Admitted<'_, T>,
+        lent: Option<usize>,
+    ) -> Result<()> {
+        self.push_inline(place, pair, lent)
+    }
+
+    /// The same for the short way in, on which passing the pair to a function would cost as much as the rest.
+    #[inline(always)]
+    pub(super) fn push_inline(
         &mut self,
         place: Place,
         pair: Admitted<'_, T>,
@@ -100,7 +111,13 @@ impl<T: Scalar> Staging<T> {
         let (listed, kind) = (pair.listed as u32, Kind::of(pair.listed, self.layout.states));
         let row = match (kind, lent) {
             (Some(Kind::Dense), Some(start)) => Long { start, listed, kind: Kind::Borrowed },
-            (Some(kind), _) => self.layout.store_long(&pair, kind, None, zero),
+            (Some(kind), _) => self.layout.store_long(
+                pair.row,
+                Long { start: 0, listed, kind },
+                pair.numbers.premiums(pair.listed),
+                None,
+                zero,
+            ),
             (None, _) => {
                 let (rows, row) = (&mut self.short_rows, pair.row);
                 let start = rows.len();
@@ -139,6 +156,7 @@ impl<T: Scalar> Staging<T> {
 
     /// Lays out the present block if it is complete and `state` begins the next. If not, the pairs
     /// are in no order, and all of them wait to the end.
+    #[inline(never)]
     fn leave_block(&mut self, state: usize) {
         let end = self.layout.placed_states() + BLOCK;
         if state / BLOCK == end / BLOCK && self.lay_out(end).is_ok() {

@@ -22,14 +22,18 @@ pub(super) struct Admitted<'r, T> {
     pub(super) listed: usize,
 }
 
+/// A reward for each entry of a row, and their mean.
+pub(super) struct Premiums<'a, T> {
+    rewards: &'a [(u32, T)],
+    mean: T,
+}
+
 impl<T: Scalar> Numbers<T> {
     /// The transition rewards, if a row that lists this many states has an entry for each.
-    #[inline]
-    fn rewards_beside(&self, listed: usize) -> Option<&[(u32, T)]> {
-        self.extras
-            .as_ref()
-            .map(|extras| &extras.rewards[..])
-            .filter(|rewards| rewards.len() == listed)
+    #[inline(always)]
+    pub(super) fn premiums(&self, listed: usize) -> Option<Premiums<'_, T>> {
+        let extras = self.extras.as_ref().filter(|extras| extras.rewards.len() == listed)?;
+        Some(Premiums { rewards: &extras.rewards, mean: self.reward.clone() })
     }
 }
 
@@ -38,32 +42,30 @@ impl<T: Scalar> Entries<T> {
     #[cold]
     fn write_premiums(
         &mut self,
-        rewards: &[(u32, T)],
-        mean: &T,
+        Premiums { rewards, mean }: Premiums<'_, T>,
         place: impl Fn(usize, usize) -> usize,
     ) {
         let missing = self.premium.len()..self.len();
         fill(&mut self.premium, missing, &mean.zero_like());
         for (index, (next, reward)) in rewards.iter().enumerate() {
-            self.premium[place(index, *next as usize)] = reward.minus(mean);
+            self.premium[place(index, *next as usize)] = reward.minus(&mean);
         }
     }
 }
 
 impl<T: Scalar> Layout<T> {
-    /// Stores a long row, in the place of an `old` one if it fits there.
+    /// Stores a long row and says where it starts: in the place of an `old` one, if it fits there.
     pub(super) fn store_long(
         &mut self,
-        pair: &Admitted<'_, T>,
-        kind: Kind,
+        row: Row<'_, T>,
+        mut long: Long,
+        premiums: Option<Premiums<'_, T>>,
         old: Option<Long>,
         zero: &T,
     ) -> Long {
-        let (Admitted { row, listed, .. }, bounded) = (pair, self.bounded);
-        let (mut long, sparse) =
-            (Long { start: 0, listed: *listed as u32, kind }, kind == Kind::Sparse);
+        let (bounded, sparse) = (self.bounded, long.kind == Kind::Sparse);
         let (len, room) = (long.len(self.states), self.room_for(long));
-        let reused = old.filter(|&old| old.kind == kind && self.room_for(old) >= room);
+        let reused = old.filter(|&old| old.kind == long.kind && self.room_for(old) >= room);
         self.waste += old.map_or(0, |old| self.room_for(old)) - reused.map_or(0, |_| room);
 
         let store = if sparse { &mut self.sparse } else { &mut self.dense };
@@ -93,10 +95,8 @@ impl<T: Scalar> Layout<T> {
             let first = store.next[start];
             fill(&mut store.next, start + len..end, &first);
         }
-        if let Some(rewards) = pair.numbers.rewards_beside(*listed) {
-            store.write_premiums(rewards, &pair.numbers.reward, |index, next| {
-                start + if sparse { index } else { next }
-            });
+        if let Some(premiums) = premiums {
+            store.write_premiums(premiums, |index, next| start + if sparse { index } else { next });
         }
         long
     }
@@ -132,8 +132,8 @@ impl<T: Scalar> Layout<T> {
         if self.bounded {
             row.iter().enumerate().for_each(|(index, entry)| store.put(place(index, 0), entry));
         }
-        if let Some(rewards) = numbers.rewards_beside(row.len) {
-            store.write_premiums(rewards, &numbers.reward, place);
+        if let Some(premiums) = numbers.premiums(row.len) {
+            store.write_premiums(premiums, place);
         }
     }
 
@@ -197,8 +197,10 @@ impl<T: Scalar> Layout<T> {
     ) {
         let (index, lane, old) = (slot / BLOCK, slot % BLOCK, self.long(slot));
         self.transitions = self.transitions - self.listed(slot) + pair.listed;
-        let long =
-            Kind::of(pair.listed, self.states).map(|kind| self.store_long(&pair, kind, old, zero));
+        let long = Kind::of(pair.listed, self.states).map(|kind| {
+            let long = Long { start: 0, listed: pair.listed as u32, kind };
+            self.store_long(pair.row, long, pair.numbers.premiums(pair.listed), old, zero)
+        });
         self.resize_lane(slot, if long.is_some() { 0 } else { pair.listed }, zero);
         if long.is_none() {
             self.waste += old.map_or(0, |old| self.room_for(old));

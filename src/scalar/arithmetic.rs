@@ -73,7 +73,7 @@ pub(crate) trait Arithmetic: Scalar {
     }
 
     /// If this is a short fraction and `U` has the format of `f64`, the nearest number of that.
-    #[inline]
+    #[inline(always)]
     fn near_in<U: Scalar>(&self, precision: U::Precision) -> Option<Near> {
         (self as &dyn Any)
             .downcast_ref::<Rational>()

@@ -36,7 +36,7 @@ impl Decimal {
     pub(crate) const MOST_DECIMALS: u8 = 126;
 
     /// Reads the likes of `-12.5` and `1.25e-3`, if they have up to 19 significant digits.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn scan(text: &[u8]) -> Option<Self> {
         let (negative, text) = text.strip_prefix(b"-").map_or((false, text), |rest| (true, rest));
         let (whole, after_whole) = append_digits(0, text)?;
@@ -56,7 +56,17 @@ impl Decimal {
         Some(Self { negative, digits, decimals })
     }
 
-    #[inline]
+    #[cold]
+    fn near_through_text(self) -> Option<Near> {
+        text::near(&format!(
+            "{}{}e-{}",
+            if self.negative { "-" } else { "" },
+            self.digits,
+            self.decimals
+        ))
+    }
+
+    #[inline(always)]
     fn near(self) -> Option<Near> {
         Some(short::quotient(
             self.negative,
@@ -116,15 +126,12 @@ impl Numeral<'_> {
 
     /// The nearest `f64`, found without big integers. `None` unless rounding that to `T` is sure to
     /// give what rounding the number would.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn through_f64<T: Scalar>(self, precision: T::Precision) -> Option<Near> {
         let format = T::format(precision);
         format.at_most(f64::MANTISSA_DIGITS).then_some(())?;
         let near = match self {
-            Self::Short(decimal) => decimal.near().or_else(|| {
-                text::near(&format!("{}e-{}", decimal.digits, decimal.decimals))
-                    .filter(|_| !decimal.negative)
-            })?,
+            Self::Short(decimal) => decimal.near().or_else(|| decimal.near_through_text())?,
             Self::Text(text) => text::near(text)?,
         };
         let narrow = |x| T::from_f64(x, precision);

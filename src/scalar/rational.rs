@@ -71,8 +71,17 @@ impl Rational {
         &self.numer / &self.denom
     }
 
-    /// The nearest `f64`, if the fraction is short enough to get that quickly.
+    /// The sizes of the numerator and the denominator, if their products cannot overflow.
     #[inline]
+    fn in_words(&self) -> Option<(u128, u128)> {
+        match (self.numer.as_sign_words().1, self.denom.as_words()) {
+            (&[numer], &[denom]) => Some((numer.into(), denom.into())),
+            _ => None,
+        }
+    }
+
+    /// The nearest `f64`, if the fraction is short enough to get that quickly.
+    #[inline(always)]
     pub(super) fn near(&self) -> Option<Near> {
         let short = |words: &[Word]| {
             let joined =
@@ -150,6 +159,11 @@ impl Scalar for Rational {
 
     fn to_rational(&self) -> Option<Rational> {
         Some(self.clone())
+    }
+
+    #[inline]
+    fn zero_at((): ()) -> Self {
+        Self::from_parts(IBig::ZERO, UBig::ONE)
     }
 
     fn to_f64(&self) -> f64 {
@@ -236,8 +250,9 @@ impl Ord for Rational {
         if signs_decide || self.denom == other.denom {
             return self.numer.cmp(&other.numer);
         }
-        if self.size_in_bits().max(other.size_in_bits()) <= 64 {
-            return (&self.numer * &other.denom).cmp(&(&other.numer * &self.denom));
+        if let (Some(mine), Some(theirs)) = (self.in_words(), other.in_words()) {
+            let by_size = (mine.0 * theirs.1).cmp(&(theirs.0 * mine.1));
+            return if self.numer.sign() == Sign::Positive { by_size } else { by_size.reverse() };
         }
         let (mine, theirs) = (self.magnitude(), other.magnitude());
         let positive = self.numer.sign() == Sign::Positive;

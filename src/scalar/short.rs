@@ -8,14 +8,18 @@ pub(crate) struct Near {
 }
 
 /// `numerator / (odd * 2^twos)`, with a sign. The result is normal, since `twos` is at most 128.
-#[inline]
+#[inline(always)]
 pub(super) fn quotient(negative: bool, numerator: u64, odd: u64, twos: u32) -> Near {
-    let half_to_the = |power: u32| {
-        f64::from_bits(u64::from(f64::MAX_EXP as u32 - 1 - power) << (f64::MANTISSA_DIGITS - 1))
+    const SCALE: u32 = 61;
+    let two_to_the = |power: i32| {
+        f64::from_bits(((f64::MAX_EXP - 1 + power) as u64) << (f64::MANTISSA_DIGITS - 1))
     };
     let sign = if negative { -1.0 } else { 1.0 };
     if numerator == 0 || (odd == 1 && numerator >> f64::MANTISSA_DIGITS == 0) {
-        return Near { value: sign * (numerator as i64 as f64) * half_to_the(twos), error: 0.0 };
+        return Near {
+            value: sign * (numerator as i64 as f64) * two_to_the(-(twos as i32)),
+            error: 0.0,
+        };
     }
     // The quotient gets 61 or 62 bits, and its last is set if anything is left, which settles ties.
     let (top, bottom) = (numerator.leading_zeros(), odd.leading_zeros());
@@ -23,9 +27,7 @@ pub(super) fn quotient(negative: bool, numerator: u64, odd: u64, twos: u32) -> N
     let whole = (dividend / u128::from(divisor)) as u64;
     let inexact = u128::from(whole) * u128::from(divisor) != dividend;
     let marked = (whole | u64::from(inexact)) as i64;
-    let (rounded, unit) = (marked as f64, half_to_the(twos + top + SCALE) / half_to_the(bottom));
+    let (rounded, unit) = (marked as f64, two_to_the(bottom as i32 - (twos + top + SCALE) as i32));
     let steps_off = (rounded as i64 - marked).abs() + i64::from(inexact);
     Near { value: sign * rounded * unit, error: steps_off as f64 * unit }
 }
-
-const SCALE: u32 = 61;

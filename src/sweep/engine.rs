@@ -7,8 +7,8 @@ use super::threads::{self, Share, Task};
 use super::{Operator, cost};
 use crate::error::Refusal;
 use crate::kernel::{
-    Aligned, Centre, Centring, Compiled, Constants, Context, Drift, Extremes, Flat, Machine,
-    Measure, Measuring, Ranks, Reach, Shared, Sorting, Spare, SweepWith, Sweeping, compiled,
+    Aligned, Centre, Centring, Compiled, Constants, Context, Drift, Extremes, Flat, Measure,
+    Measuring, Ranks, Reach, Shared, Sorting, Spare, SweepWith, Sweeping, compiled,
 };
 use crate::model::ModelView;
 use crate::model::layout::BLOCK;
@@ -37,7 +37,7 @@ pub(super) struct Inputs<'a, T: Scalar> {
 
 #[derive(Clone, Debug)]
 pub(super) struct Engine<T: Scalar> {
-    pub(super) machine: Machine,
+    pub(super) level: Level,
     pub(super) constants: Constants<T>,
     pub(super) built: Built<T>,
     kernel: Option<SetKernel<T>>,
@@ -53,7 +53,7 @@ impl<T: Scalar> Engine<T> {
     /// An engine that needs a [`reset`](Self::reset) before it can run.
     pub(super) fn new(zero: &T) -> Self {
         Self {
-            machine: Machine { level: Level::new(), vectors: true },
+            level: Level::new(),
             constants: Constants::new(zero),
             built: Built::new(),
             kernel: None,
@@ -107,7 +107,7 @@ impl<T: Scalar> Engine<T> {
         let part = &mut self.shares[0].part;
         let spare = Spare::new(&self.constants.zero[0], &mut part.pool);
         self.measure.run(
-            self.machine,
+            self.level,
             &mut Measure { new, old, count: self.states, out: &mut part.extremes, spare },
         );
     }
@@ -128,7 +128,7 @@ impl<T: Scalar> Engine<T> {
             anchor.unwrap_or(&part.extremes.top),
         );
         self.centre
-            .run(self.machine, &mut Centre { to, from, count: self.states, anchor, scale, spare });
+            .run(self.level, &mut Centre { to, from, count: self.states, anchor, scale, spare });
     }
 
     #[inline]
@@ -156,8 +156,8 @@ impl<T: Scalar> Engine<T> {
         };
         let built = if builders.is_some() { &self.built.lanes[..] } else { &[] };
         let shared = Shared { context, bias, drift, direction: operator.direction, built };
-        let (pass, machine) = (kernel.map_or(&self.flat, |kernel| &kernel.sweep), self.machine);
-        Task { shared, builders, run: &|job| pass.run(machine, job) }.spread(
+        let (pass, level) = (kernel.map_or(&self.flat, |kernel| &kernel.sweep), self.level);
+        Task { shared, builders, run: &|job| pass.run(level, job) }.spread(
             &mut self.shares,
             &mut out.best,
             &mut out.bounds,

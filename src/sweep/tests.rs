@@ -1,26 +1,26 @@
 use fearless_simd::Level;
 
 use super::*;
-use crate::kernel::{Direction, EIGHT_DOUBLES, Machine};
+use crate::kernel::Direction;
 use crate::sets::AnySet;
 use crate::{Set, standard};
 
-/// Every instruction set that this processor has.
+/// The instruction sets that this processor has beyond the baseline.
 fn levels() -> Vec<Level> {
     let best = Level::new();
     #[cfg(target_arch = "x86_64")]
-    let lesser = [best.as_sse4_2().map(Level::Sse4_2), best.as_avx2().map(Level::Avx2)];
+    let lesser = [best.as_avx2().map(Level::Avx2)];
     #[cfg(not(target_arch = "x86_64"))]
     let lesser = [None];
-    lesser.into_iter().flatten().chain([Level::baseline(), best]).collect()
+    lesser.into_iter().flatten().chain([best]).collect()
 }
 
 fn same_at_every_width<T: Scalar>(model: &ModelView<'_, T>) {
-    for set in [Set::L1, Set::L1Support, Set::Box] {
-        let run = |vectors, level| {
+    for &set in Set::ALL {
+        let run = |level| {
             let mut sweep =
                 Sweep::new(model, Operator::plain(AnySet::new(&set), Direction::Optimistic));
-            sweep.engine.machine = Machine { level, vectors };
+            sweep.engine.level = level;
             for _ in 0..6 {
                 sweep.apply(model);
                 sweep.advance();
@@ -28,13 +28,10 @@ fn same_at_every_width<T: Scalar>(model: &ModelView<'_, T>) {
             sweep.apply(model);
             (sweep.best().to_vec(), sweep.policy(model).collect::<Vec<_>>())
         };
-        let expected = run(false, Level::baseline());
+        let expected = run(Level::baseline());
         for level in levels() {
-            assert_eq!(run(true, level), expected, "{set:?} at {level:?}");
+            assert_eq!(run(level), expected, "{set:?} at {level:?}");
         }
-        EIGHT_DOUBLES.set(true);
-        assert_eq!(run(true, Level::baseline()), expected, "{set:?} in eight lanes");
-        EIGHT_DOUBLES.set(false);
     }
 }
 

@@ -19,7 +19,7 @@ fn restored<V: Serialize + DeserializeOwned>(value: &V) -> V {
 }
 
 fn comes_back<T: Scalar<Precision: Serialize + DeserializeOwned>>(model: &Model<T>, case: &str) {
-    assert_same_bits(&restored(model), model, case);
+    assert_same_bits(&restored::<Model<T>>(model), model, case);
     for settings in [
         Settings::new(1e-6).max_iterations(5).aperiodicity(0.3),
         Settings::new(1e-3).set(Set::L1Support).pessimistic().discount(0.9).horizon(4),

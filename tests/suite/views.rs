@@ -95,7 +95,7 @@ fn a_view_refuses_any_bad_number_wherever_it_is() {
 #[cfg(feature = "ndarray")]
 #[test]
 fn ndarray_s_views_mean_the_same_in_any_memory_order() {
-    use evi::ndarray::{Array2, Array3, ShapeBuilder, s};
+    use evi::ndarray::{Array2, Array3, Axis, ShapeBuilder, Slice};
 
     let model = standard::dense(21, 3, 0.02..=0.2, 1).unwrap();
     let p = |state, action, next| {
@@ -116,8 +116,8 @@ fn ndarray_s_views_mean_the_same_in_any_memory_order() {
         plain.view(),
         by_action.view().permuted_axes([1, 0, 2]),
         by_column.view(),
-        reversed.slice(s![..;-1, .., ..]),
-        spaced.slice(s![.., ..;2, ..]),
+        reversed.slice_axis(Axis(0), Slice::new(0, None, -1)),
+        spaced.slice_axis(Axis(1), Slice::new(0, None, 2)),
     ] {
         let view = ModelView::from_arrays(rows, rewards.view(), radii.view()).unwrap();
         assert_same_bits(&view, &model, &format!("{:?}", rows.strides()));

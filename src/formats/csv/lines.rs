@@ -83,28 +83,26 @@ impl Scanner<'_> {
     fn scan(&mut self, record: Record<'_>, previous: &ByteRecord) -> Result<()> {
         self.check_shape(record.cells)?;
         let (header, on_new_reel) = (self.header, self.table.tape.make_room());
-        let is_new = |column| {
-            on_new_reel
-                || header
-                    .position(column)
-                    .is_some_and(|at| record.cells.get(at) != previous.get(at))
+        let differs = |column| {
+            header.position(column).is_some_and(|at| record.cells.get(at) != previous.get(at))
         };
-        let begins_run = is_new(Column::State) || is_new(Column::Action);
+        let state = self.index(record, Column::State, limits::STATES - 1)?;
+        let action = self.index(record, Column::Action, limits::ACTION)?;
+        let begins_run = on_new_reel
+            || self.table.runs.last().is_none_or(|run| (run.state, run.action) != (state, action));
         if begins_run {
-            let state = self.index(record, Column::State, limits::STATES - 1)?;
-            let action = self.index(record, Column::Action, limits::ACTION)?;
             crate::model::make_room(&mut self.table.runs, 1);
             self.table.runs.push(self.table.tape.next_run(state, action));
         }
         let &Line { reward, radius, .. } = self.table.tape.last();
         let line = Line {
             number: record.number,
-            reward: if is_new(Column::Reward) {
+            reward: if begins_run || differs(Column::Reward) {
                 self.cell(record, Column::Reward, true)
             } else {
                 reward
             },
-            radius: if is_new(Column::Radius) {
+            radius: if begins_run || differs(Column::Radius) {
                 self.cell(record, Column::Radius, true)
             } else {
                 radius
@@ -169,19 +167,24 @@ impl Scanner<'_> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn cell(&mut self, record: Record<'_>, column: Column, may_be_large: bool) -> Cell {
         let plain = Decimal::scan(self.bytes(record, column));
         if let Some(decimal) = plain.filter(|decimal| self.marks.is_no_news(decimal, may_be_large))
         {
             return decimal.into();
         }
+        self.unusual_cell(record, column, may_be_large)
+    }
+
+    #[inline(never)]
+    fn unusual_cell(&mut self, record: Record<'_>, column: Column, may_be_large: bool) -> Cell {
         let text = self.text(record, column, may_be_large);
         Decimal::scan(text.as_bytes()).map_or_else(|| self.table.tape.keep_text(&text), Cell::from)
     }
 
     /// A state or action number, which numpy writes as `1.000e+00`.
-    #[inline]
+    #[inline(always)]
     fn index(&mut self, record: Record<'_>, column: Column, most: usize) -> Result<u32> {
         /// Any number of this many digits fits in 64 bits.
         const DIGITS: RangeInclusive<usize> = 1..=10;

@@ -44,8 +44,9 @@ impl Marks {
     #[inline]
     pub(super) fn is_no_news(&self, number: &Decimal, may_be_large: bool) -> bool {
         const GROUP: u8 = 3;
-        self.point.decimal
-            && !(may_be_large && number.decimals == GROUP && self.point.doubt.is_none())
+        // The like of 0.005 has too few digits for thousands.
+        let is_doubtful = may_be_large && number.decimals == GROUP && number.digits >= 1000;
+        self.point.decimal && !(is_doubtful && self.point.doubt.is_none())
     }
 
     /// Refuses a doubtful number unless its mark is the file's only decimal mark. Where no number
