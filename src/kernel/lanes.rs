@@ -230,9 +230,13 @@ where
         }
         fn apart(self, work: impl FnOnce()) { out_of_line(self.0, work) }
         fn prefetch<X>(self, items: &[X]) {
-            for line in items.chunks(64 / size_of::<X>()) {
-                prefetch(self.0.level(), line.as_ptr().cast());
+            const LINE: usize = 64;
+            let (start, bytes) = (items.as_ptr().cast::<i8>(), size_of_val(items));
+            // The items may begin within a line, and so end in one more.
+            for line in 0..bytes.div_ceil(LINE) {
+                prefetch(self.0.level(), start.wrapping_add(line * LINE));
             }
+            prefetch(self.0.level(), start.wrapping_add(bytes.saturating_sub(1)));
         }
         fn set(self, to: &mut [T; W], x: &[T; W]) { H::store(self.load(x), to) }
         fn splat(self, to: &mut [T; W], x: &T) { H::store(V::splat(self.0, H::get(x)), to) }

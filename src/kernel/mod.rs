@@ -6,6 +6,7 @@
 mod aligned;
 mod direction;
 mod dispatch;
+mod forecast;
 mod lanes;
 mod logarithm;
 mod outlook;

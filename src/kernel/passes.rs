@@ -6,17 +6,13 @@ use std::ops::Range;
 
 use super::direction::Direction;
 use super::dispatch::{PassKind, Recipe};
+use super::forecast::{AHEAD, CACHED, Forecast};
 use super::lanes::{Lanes, window, window_mut};
 use super::rows::{Context, Kernel, LongRow, ShortRows};
 use super::spare::{Spare, registers};
 use super::vectors::{Extremes, Measure, Measuring};
-use crate::model::layout::{BLOCK, Block, Layout, Panel, lanes_of};
+use crate::model::layout::{BLOCK, Panel, lanes_of};
 use crate::scalar::Scalar;
-
-/// Panels of more entries than this come from far memory, and skipping leaves gaps in them that
-/// defeat the processor's prefetcher. They are asked for [`AHEAD`] blocks early.
-const CACHED: usize = 1 << 19;
-const AHEAD: usize = 3;
 
 /// What is known of each action's new value before its row is read.
 #[derive(Clone, Debug)]
@@ -117,12 +113,23 @@ impl<T: Scalar> Job<'_, T> {
         };
 
         let states = (self.part.blocks.start * BLOCK..).step_by(BLOCK);
-        for ((block, best), first_state) in
-            blocks.windows(2).zip(self.best.as_chunks_mut::<BLOCK>().0).zip(states)
-        {
-            if far {
-                prefetch_block(l, layout, first_state / BLOCK + AHEAD);
+        let all_best = self.best.as_chunks_mut::<BLOCK>().0;
+        for ((at, block), first_state) in blocks.windows(2).enumerate().zip(states) {
+            if far
+                && W > 1
+                && let (Some(block), Some(best)) =
+                    (blocks.get(at + AHEAD), all_best.get(at + AHEAD))
+            {
+                let forecast = Forecast {
+                    block: *block,
+                    best,
+                    bounds: &bounds[block.first as usize * BLOCK - first_slot..],
+                    rise,
+                    fall,
+                };
+                forecast.prefetch(l, layout, spare.lend());
             }
+            let best = &mut all_best[at];
             // First come the panels with a lane for each state, and then each that one state owns.
             let (mut run, mut owner) =
                 (block[0].first as usize..block[0].first_owned as usize, None);
@@ -255,16 +262,5 @@ impl<T: Scalar> LoneRows<'_, T> {
             },
         );
         l.set(expected, copy);
-    }
-}
-
-/// Asks for a block's two panels with the best rewards, which are nearly always read.
-#[inline(always)]
-fn prefetch_block<T, const W: usize>(l: impl Lanes<T, W>, layout: &Layout<T>, block: usize) {
-    let Some(&Block { first, first_owned }) = layout.blocks.get(block) else { return };
-    for panel in layout.panels[first as usize..first_owned as usize].iter().take(2) {
-        let entries = panel.start..panel.start + BLOCK * usize::from(panel.width);
-        l.prefetch(&layout.short.next[entries.clone()]);
-        l.prefetch(&layout.short.probability[entries]);
     }
 }

@@ -2,7 +2,8 @@
 
 use super::draft::Draft;
 use super::intake::{Given, Intake};
-use super::staging::{Place, Staging};
+use super::placing::Place;
+use super::staging::Staging;
 use super::{Model, RowSums};
 use crate::error::{Fault, Result};
 use crate::scalar::Scalar;
@@ -148,8 +149,8 @@ impl<T: Scalar> ModelBuilder<T> {
                 fault.at(state, action)
             });
         self.intake.take_row(take).map_err(at)?;
-        if let Some(pair) = self.intake.admit_taken(&given) {
-            self.staging.push_inline(place, pair, None)?;
+        if let Some(plain) = self.intake.check_taken(&given) {
+            self.staging.push_plain(place, &given, self.intake.taken(), plain, None)?;
         } else {
             self.staging.push(
                 place,

@@ -68,7 +68,7 @@ impl<T: Scalar> Draft<T> {
         }
         self.clear();
         if row.is_bounded() {
-            row.listed(zero).for_each(|entry| self.entries.push(entry));
+            self.entries.push_listed(row, zero);
         } else {
             self.entries.next.extend(row.iter().map(|entry| entry.next as u32));
             self.entries.probability.extend(row.iter().map(|entry| entry.probability.clone()));

@@ -4,8 +4,8 @@ use super::draft::Draft;
 use super::head::Radius;
 use super::intake::Given;
 use super::layout::Extras;
+use super::placing::Place;
 use super::rounding::{Flaw, Slip};
-use super::staging::Place;
 use super::storing::{Admitted, Numbers};
 use super::{Model, ModelView};
 use crate::error::{Error, Fault, Result, check_index, check_reward, check_shape};
@@ -247,8 +247,12 @@ impl<T: Scalar> Model<T> {
         let (slot, at) =
             (self.editable(place)?, |fault: Fault| fault.at(place.state, place.action));
         self.intake.take_row(take).map_err(at)?;
-        let pair = match self.intake.admit_taken(&given) {
-            Some(pair) => pair,
+        let pair = match self.intake.check_taken(&given) {
+            Some(plain) => Admitted {
+                numbers: plain.numbers(&given),
+                row: self.intake.taken(),
+                listed: plain.listed as usize,
+            },
             None => self.intake.admit_own(given, Some(&self.view.zero)).map_err(at)?,
         };
         if pair.row.is_bounded() != self.view.has_bounds() {
@@ -274,7 +278,7 @@ impl<T: Scalar> Model<T> {
     #[cold]
     fn drop_transition_rewards(&mut self, slot: usize, extras: Extras<T>) {
         let (ModelView { layout, zero, .. }, mut row) = (&mut self.view, Draft::default());
-        layout.row(slot, &[]).listed(zero).for_each(|entry| row.entries.push(entry));
+        row.entries.push_listed(layout.row(slot, &[]), zero);
         let (mean_slip, rewards_slip) = Default::default();
         let numbers = Numbers {
             reward: layout.reward[slot].clone(),
@@ -297,7 +301,7 @@ impl<T: Scalar> Model<T> {
     /// The defect of a pair with bounds, if its radius were another.
     fn check_box(&self, slot: usize, radius: &T) -> Result<f32, Fault> {
         let (mut row, zero) = (Draft::default(), self.zero());
-        self.layout.row(slot, &[]).listed(zero).for_each(|entry| row.entries.push(entry));
+        row.entries.push_listed(self.layout.row(slot, &[]), zero);
         row.sums_to_one(zero);
         // A box that was accepted is no emptier for a larger radius.
         row.check_box(self.state_count(), radius, zero, *radius >= self.layout.radius[slot])?;

@@ -115,6 +115,12 @@ impl<T: Scalar> Entries<T> {
         }
     }
 
+    /// Adds the [listed](Row::listed) entries of a row.
+    #[inline(never)]
+    pub(super) fn push_listed(&mut self, row: Row<'_, T>, zero: &T) {
+        row.listed(zero).for_each(|entry| self.push(entry));
+    }
+
     /// Makes the numbers in a range mean "not listed", and grows the columns if they end sooner.
     #[inline]
     pub(super) fn blank(&mut self, range: Range<usize>, zero: &T, bounded: bool) {

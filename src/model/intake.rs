@@ -1,6 +1,8 @@
 //! The one way into a model. The builder, edits, conversions and readers all have the [`Intake`]
 //! fit each row to the scalar, and then admit the pair, which records what that has changed.
 
+use std::any::TypeId;
+
 use fearless_simd::Level;
 
 use super::draft::Draft;
@@ -24,6 +26,23 @@ pub(super) struct Given<T> {
     /// `None` if the row has one for each transition.
     pub(super) reward: Option<T>,
     pub(super) radius: T,
+}
+
+/// What is found of a pair that can be stored as it was given.
+#[derive(Clone, Copy)]
+pub(super) struct Plain {
+    defect: f32,
+    pub(super) listed: u32,
+}
+
+impl Plain {
+    #[inline(always)]
+    pub(super) fn numbers<T: Scalar>(self, Given { reward, radius }: &Given<T>) -> Numbers<T> {
+        // Adding zero turns -0 into 0.
+        let [reward, radius] =
+            [reward.as_ref().unwrap_or(radius), radius].map(|x| x.zero_like() + x);
+        Numbers { reward, radius, flaw: Flaw { defect: self.defect, error: 0.0 }, extras: None }
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -58,23 +77,29 @@ impl<T: Scalar> Intake<T> {
         take(&mut self.fitted, self.states)
     }
 
-    /// The pair with the row in the draft, if it can go the [short way](Self::admit_as_it_is).
+    /// The row in the draft.
     #[inline(always)]
-    pub(super) fn admit_taken(&self, given: &Given<T>) -> Option<Admitted<'_, T>> {
+    pub(super) fn taken(&self) -> Row<'_, T> {
+        Row::listing(&self.fitted.entries.next, &self.fitted.entries.probability)
+    }
+
+    /// [`check_plain`](Self::check_plain) for the row in the draft.
+    #[inline(always)]
+    pub(super) fn check_taken(&self, given: &Given<T>) -> Option<Plain> {
         let Entries { next, probability, upper, .. } = &self.fitted.entries;
         let in_order = next.windows(2).fold(true, |all, two| all & (two[0] < two[1]));
         (in_order && upper.is_empty()).then_some(())?;
-        self.admit_as_it_is(given, Row::listing(next, probability))
+        self.check_plain(given, probability)
     }
 
-    /// The short way for most pairs: plain floats that one pass shows to need no change. It gives what
-    /// [the long way](Self::admit_own) would.
+    /// The short way for most pairs: plain floats that one pass shows to need no change. It leads to
+    /// what [the long way](Self::admit_own) would.
     #[inline(always)]
-    pub(super) fn admit_as_it_is<'r>(
+    pub(super) fn check_plain(
         &self,
         Given { reward, radius }: &Given<T>,
-        row: Row<'r, T>,
-    ) -> Option<Admitted<'r, T>> {
+        probabilities: &[T],
+    ) -> Option<Plain> {
         let (reward, format) = (reward.as_ref()?, T::format(radius.precision()));
         let is_plain = size_of::<T::Precision>() == 0
             && format.fits_f64()
@@ -82,15 +107,11 @@ impl<T: Scalar> Intake<T> {
             && !radius.has_dual_type();
         (is_plain && reward.is_finite() && (0.0..f64::INFINITY).contains(&radius.to_f64()))
             .then_some(())?;
-        let total = Total::of(row.probability, self.level)?;
-        let (defect, zero) = (total.defect(), radius.zero_like());
+        let total = Total::of(probabilities, self.level)?;
+        let (defect, listed) = (total.defect(), total.positive as u32);
         let roundoffs = defect * (1.0 / format.roundoff().to_f64());
-        (roundoffs <= f64::from(total.positive as u32 + 1) && defect <= REPAIRABLE).then_some(())?;
-        let flaw = Flaw { defect: Flaw::above(roundoffs), error: 0.0 };
-        // Adding zero turns -0 into 0.
-        let numbers =
-            Numbers { reward: reward.plus(&zero), radius: radius.plus(&zero), flaw, extras: None };
-        Some(Admitted { numbers, row, listed: total.positive })
+        (roundoffs <= f64::from(listed + 1) && defect <= REPAIRABLE)
+            .then_some(Plain { defect: Flaw::above(roundoffs), listed })
     }
 
     /// Checks, sorts and repairs the row in the draft, whose numbers are of the model's own scalar.
@@ -185,8 +206,13 @@ impl<T: Scalar> Intake<T> {
         if self.fitted.round_from(row, &zero).is_err() || !self.fitted.sums_to_one(&zero) {
             return Ok(None);
         }
+        let defect = if TypeId::of::<S>() == TypeId::of::<T>() {
+            self.fitted.defect
+        } else {
+            defect_of(&row.entries.probability)
+        };
         self.fitted.check_box(self.states, radius, &zero, false)?;
-        Ok(Some(Fitted { given_defect: defect_of(&row.entries.probability) + row.error }))
+        Ok(Some(Fitted { given_defect: defect + row.error }))
     }
 
     /// Fits a checked exact row. Any repair comes first, so that each number is rounded only once.

@@ -17,6 +17,7 @@ mod matrices;
 mod meaning;
 mod orders;
 mod pair;
+mod placing;
 mod repeats;
 mod rounding;
 mod row_sum;
@@ -41,11 +42,11 @@ pub(crate) use head::Radius;
 pub use meaning::Set;
 pub(crate) use meaning::{Estimate, Meaning};
 pub use pair::Pair;
+pub(crate) use placing::Place;
 pub(crate) use rounding::Rounding;
 pub use row_sum::RowSums;
 #[cfg(feature = "serde")]
 pub(crate) use saved::SavedModel;
-pub(crate) use staging::Place;
 pub use view::{AsView, ModelView};
 pub(crate) use written::{Field, Transcriber, Written};
 

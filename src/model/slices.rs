@@ -3,7 +3,8 @@
 use super::entries::Row;
 use super::intake::{Given, Intake};
 use super::layout::{Kind, Layout};
-use super::staging::{Place, Staging};
+use super::placing::Place;
+use super::staging::Staging;
 use super::{Model, ModelView, RowSums};
 use crate::error::{Fault, Result, check_count, check_shape};
 use crate::limits;
@@ -66,9 +67,15 @@ impl<'a, 'b, T: Scalar> Arrays<'a, 'b, T> {
                     Given { reward: Some(reward.clone()), radius: radius.clone() },
                     &self.transitions[start..][..self.states],
                 );
-                if let Some(pair) = intake.admit_as_it_is(&given, Row::dense(row)) {
+                if let Some(plain) = intake.check_plain(&given, row) {
                     if let Some(staging) = &mut staging {
-                        staging.push_inline(place, pair, lent.then_some(start))?;
+                        staging.push_plain(
+                            place,
+                            &given,
+                            Row::dense(row),
+                            plain,
+                            lent.then_some(start),
+                        )?;
                     }
                     continue;
                 }

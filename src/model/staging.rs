@@ -2,40 +2,14 @@
 //! state order that is soon, so there is no second copy of the model.
 
 use super::ModelView;
-use super::entries::{Entries, fill, make_room};
-use super::layout::{BLOCK, Block, Choice, Kind, Layout, Long, Panel};
-use super::storing::{Admitted, Numbers};
+use super::entries::{Entries, Row};
+use super::intake::{Given, Plain};
+use super::layout::{BLOCK, Choice, Kind, Layout, Long};
+use super::placing::{Place, Staged};
+use super::storing::{Admitted, Numbers, Premiums};
 use crate::error::{Error, Fault, Result, check_count, check_index, check_limit};
 use crate::limits;
-use crate::scalar::{Arithmetic, Scalar};
-
-/// A panel with fewer pairs than this is mostly padding.
-const WELL_FILLED: usize = 3;
-
-/// The most such panels in a block. Beyond that, each state gets panels of its own.
-const SPARSE_PANELS: usize = 8;
-
-/// Up to this many pairs of a state are ranked by comparing each with each, which takes no branch.
-const FEW_ACTIONS: usize = 12;
-
-/// Where a pair goes in the model.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Place {
-    pub(crate) state: usize,
-    pub(crate) action: usize,
-}
-
-#[derive(Clone, Debug)]
-struct Staged<T> {
-    state: u32,
-    action: u32,
-    numbers: Numbers<T>,
-    /// Where the row is stored or, if it is short, where it waits.
-    row: Long,
-    is_long: bool,
-    /// Its rank among its state's pairs, and then its slot.
-    position: u32,
-}
+use crate::scalar::Scalar;
 
 #[derive(Clone, Debug)]
 pub(super) struct Staging<T> {
@@ -88,58 +62,79 @@ impl<T: Scalar> Staging<T> {
         pair: Admitted<'_, T>,
         lent: Option<usize>,
     ) -> Result<()> {
-        self.push_inline(place, pair, lent)
+        let Admitted { numbers, row, listed } = pair;
+        self.move_to(place, row.is_bounded(), &numbers.radius)?;
+        let row = self.keep_row(row, listed as u32, numbers.premiums(listed), lent);
+        self.staged.push(Staged::new(place, numbers, row));
+        Ok(())
     }
 
-    /// The same for the short way in, on which passing the pair to a function would cost as much as the rest.
+    /// The same for a plain pair. Its numbers are made where they are to lie, since moving them about
+    /// would cost as much as all the rest.
     #[inline(always)]
-    pub(super) fn push_inline(
+    pub(super) fn push_plain(
         &mut self,
         place: Place,
-        pair: Admitted<'_, T>,
+        given: &Given<T>,
+        row: Row<'_, T>,
+        plain: Plain,
         lent: Option<usize>,
     ) -> Result<()> {
-        let Place { state, action } = place;
-        self.check_place(place, pair.row.is_bounded()).map_err(|fault| fault.at(state, action))?;
-        if self.in_state_order && state / BLOCK != self.layout.placed_states() / BLOCK {
-            self.leave_block(state);
+        self.move_to(place, false, &given.radius)?;
+        let row = self.keep_row(row, plain.listed, None, lent);
+        self.staged.extend(std::iter::once(()).map(
+            #[inline(always)]
+            |()| Staged::new(place, plain.numbers(given), row),
+        ));
+        Ok(())
+    }
+
+    /// Makes ready for a pair, one of whose numbers is `like`.
+    #[inline(always)]
+    fn move_to(&mut self, place: Place, bounded: bool, like: &T) -> Result<()> {
+        self.check_place(place, bounded).map_err(|fault| fault.at(place.state, place.action))?;
+        if self.in_state_order && place.state / BLOCK != self.layout.placed_states() / BLOCK {
+            self.leave_block(place.state);
         }
         if self.zero.is_none() {
-            self.layout.bounded = pair.row.is_bounded();
+            (self.zero, self.layout.bounded) = (Some(like.zero_like()), bounded);
         }
-        let zero = &*self.zero.get_or_insert_with(|| pair.numbers.reward.zero_like());
-        let (listed, kind) = (pair.listed as u32, Kind::of(pair.listed, self.layout.states));
-        let row = match (kind, lent) {
+        Ok(())
+    }
+
+    /// Stores a long row, or lets a short one wait, and says where it is.
+    #[inline(always)]
+    fn keep_row(
+        &mut self,
+        row: Row<'_, T>,
+        listed: u32,
+        premiums: Option<Premiums<'_, T>>,
+        lent: Option<usize>,
+    ) -> Long {
+        let Some(zero) = &self.zero else { unreachable!("the first pair has set the precision") };
+        match (Kind::of(listed as usize, self.layout.states), lent) {
             (Some(Kind::Dense), Some(start)) => Long { start, listed, kind: Kind::Borrowed },
-            (Some(kind), _) => self.layout.store_long(
-                pair.row,
-                Long { start: 0, listed, kind },
-                pair.numbers.premiums(pair.listed),
-                None,
-                zero,
-            ),
+            (Some(kind), _) => {
+                let start = self.layout.store_long(
+                    row,
+                    Long { start: 0, listed, kind },
+                    premiums,
+                    None,
+                    zero,
+                );
+                Long { start, listed, kind }
+            }
             (None, _) => {
-                let (rows, row) = (&mut self.short_rows, pair.row);
-                let start = rows.len();
-                if row.len == pair.listed && row.as_dense().is_none() && !row.is_bounded() {
+                let (start, rows) = (self.short_rows.len(), &mut self.short_rows);
+                if row.len == listed as usize && row.as_dense().is_none() && !row.is_bounded() {
                     rows.next.extend_from_slice(&row.next[..row.len]);
                     rows.probability.extend_from_slice(&row.probability[..row.len]);
                 } else {
-                    row.listed(zero).take(pair.listed).for_each(|entry| rows.push(entry));
+                    rows.push_listed(row, zero);
                 }
                 Long { start, listed, kind: Kind::Sparse }
             }
-        };
-        let (state, action) = (state as u32, action as u32);
-        self.staged.push(Staged {
-            state,
-            action,
-            numbers: pair.numbers,
-            row,
-            is_long: kind.is_some(),
-            position: 0,
-        });
-        Ok(())
+        }
     }
 
     #[inline]
@@ -183,14 +178,11 @@ impl<T: Scalar> Staging<T> {
                     listed: layout.listed(slot) as u32,
                     kind: Kind::Sparse,
                 });
-                self.staged.push(Staged {
-                    state: state as u32,
-                    action,
+                self.staged.push(Staged::new(
+                    Place { state, action: action as usize },
                     numbers,
                     row,
-                    is_long: long.is_some(),
-                    position: 0,
-                });
+                ));
             }
         }
         layout.clear_blocks();
@@ -216,8 +208,9 @@ impl<T: Scalar> Staging<T> {
         {
             self.layout.place_block(block, &self.short_rows, zero);
         }
-        for Staged { numbers, row, is_long, position, .. } in self.staged.drain(..) {
-            self.layout.store_numbers(position as usize, numbers, is_long.then_some(row));
+        for pair in self.staged.drain(..) {
+            let long = pair.is_long().then_some(pair.row);
+            self.layout.store_numbers(pair.position as usize, pair.numbers, long);
         }
         self.short_rows.clear();
         Ok(())
@@ -228,119 +221,4 @@ impl<T: Scalar> Staging<T> {
         self.lay_out(self.layout.states)?;
         Ok(ModelView::new(self.layout, self.zero.ok_or(Error::NoAction { state: 0 })?, borrowed))
     }
-}
-
-impl<T: Scalar> Layout<T> {
-    /// Gives the next block's pairs their slots, and stores their short rows.
-    fn place_block(&mut self, pairs: &mut [Staged<T>], short_rows: &Entries<T>, zero: &T) {
-        let mut counts = [0; BLOCK];
-        pairs.iter().for_each(|pair| counts[pair.state as usize % BLOCK] += 1);
-        let (first, shared) = (self.panels.len(), shared_panels(counts));
-        fill(&mut self.panels, first..first + shared, &Panel::default());
-        make_room(&mut self.choices, pairs.len());
-
-        let mut rest = &mut *pairs;
-        for (lane, count) in counts.into_iter().enumerate().filter(|lane| lane.1 > 0) {
-            let (own, first_owned);
-            ((own, rest), first_owned) = (rest.split_at_mut(count), self.panels.len());
-            if count > shared {
-                let owned = first_owned..first_owned + (count - shared).div_ceil(BLOCK);
-                fill(&mut self.panels, owned, &Panel { owner: lane as u8, ..Panel::default() });
-            }
-            rank(own);
-            for pair in own {
-                let rank = pair.position as usize;
-                let slot = if rank < shared {
-                    (first + rank) * BLOCK + lane
-                } else {
-                    first_owned * BLOCK + rank - shared
-                };
-                let (panel, bit) = (&mut self.panels[slot / BLOCK], 1 << (slot % BLOCK));
-                panel.live |= bit;
-                if pair.is_long {
-                    panel.long |= bit
-                } else {
-                    panel.lengths[slot % BLOCK] = pair.row.listed as u8
-                }
-                pair.position = slot as u32;
-                self.transitions += pair.row.listed as usize;
-                self.choices.push(Choice { action: pair.action, slot: slot as u32 });
-            }
-            self.first_choice.push(self.choices.len() as u32);
-        }
-        let end = self.panels.len();
-        self.blocks.pop();
-        self.blocks.push(Block { first: first as u32, first_owned: (first + shared) as u32 });
-        self.blocks.push(Block { first: end as u32, first_owned: end as u32 });
-
-        // An empty lane is computed only in vectors, whose types all have an infinity.
-        let (slots, never_wins) = (first * BLOCK..end * BLOCK, zero.constant(f64::NEG_INFINITY));
-        fill(&mut self.reward, slots.clone(), &never_wins);
-        fill(&mut self.radius, slots.clone(), zero);
-        fill(&mut self.flaws, slots, &Default::default());
-        self.fill_panels(first, pairs, short_rows, zero);
-    }
-
-    /// Stores the short rows of the panels from the `first` on.
-    fn fill_panels(
-        &mut self,
-        first: usize,
-        pairs: &[Staged<T>],
-        short_rows: &Entries<T>,
-        zero: &T,
-    ) {
-        let mut entries = 0;
-        for panel in &mut self.panels[first..] {
-            panel.width = panel.lengths.into_iter().max().unwrap_or(0);
-            (panel.start, panel.room) = (entries, panel.width);
-            entries += BLOCK * usize::from(panel.width);
-        }
-        if entries == 0 {
-            return;
-        }
-        let start = self.add_short_entries(entries, zero);
-        self.panels[first..].iter_mut().for_each(|panel| panel.start += start);
-        for pair in pairs.iter().filter(|pair| !pair.is_long) {
-            let row = short_rows.row(pair.row.start, pair.row.listed as usize, 1);
-            self.store_short(pair.position as usize, row, &pair.numbers);
-        }
-        (first..self.panels.len()).for_each(|panel| self.note_consecutive(panel));
-    }
-}
-
-/// Ranks one state's pairs, whose positions are 0: short rows first, since they fill panels, and
-/// then by falling reward.
-#[inline]
-fn rank<T: Scalar>(pairs: &mut [Staged<T>]) {
-    let precedes = |a: &Staged<T>, b: &Staged<T>| {
-        (!a.is_long & b.is_long)
-            | ((a.is_long == b.is_long) & (a.numbers.reward > b.numbers.reward))
-    };
-    if pairs.len() <= FEW_ACTIONS {
-        for later in 1..pairs.len() {
-            let (earlier, [pair, ..]) = pairs.split_at_mut(later) else { continue };
-            let mut overtaken = 0;
-            for other in earlier {
-                let overtakes = u32::from(precedes(pair, other));
-                other.position += overtakes;
-                overtaken += overtakes;
-            }
-            pair.position = later as u32 - overtaken;
-        }
-    } else {
-        let mut order: Vec<usize> = (0..pairs.len()).collect();
-        order.sort_by(|&a, &b| precedes(&pairs[b], &pairs[a]).cmp(&precedes(&pairs[a], &pairs[b])));
-        order.into_iter().zip(0..).for_each(|(at, rank)| pairs[at].position = rank);
-    }
-}
-
-/// How many panels a block's states share, if they have this many pairs.
-fn shared_panels(mut counts: [usize; BLOCK]) -> usize {
-    let most = counts.into_iter().max().unwrap_or(0);
-    if most <= SPARSE_PANELS {
-        return most;
-    }
-    counts.sort_unstable();
-    let well_filled = counts[BLOCK - WELL_FILLED];
-    if most - well_filled > SPARSE_PANELS { well_filled } else { most }
 }

@@ -58,20 +58,20 @@ impl<T: Scalar> Layout<T> {
     pub(super) fn store_long(
         &mut self,
         row: Row<'_, T>,
-        mut long: Long,
+        long: Long,
         premiums: Option<Premiums<'_, T>>,
         old: Option<Long>,
         zero: &T,
-    ) -> Long {
+    ) -> usize {
         let (bounded, sparse) = (self.bounded, long.kind == Kind::Sparse);
         let (len, room) = (long.len(self.states), self.room_for(long));
         let reused = old.filter(|&old| old.kind == long.kind && self.room_for(old) >= room);
         self.waste += old.map_or(0, |old| self.room_for(old)) - reused.map_or(0, |_| room);
 
         let store = if sparse { &mut self.sparse } else { &mut self.dense };
-        long.start =
+        let start =
             reused.map_or_else(|| store.align(room, zero, bounded, sparse), |old| old.start);
-        let (start, end) = (long.start, long.start + room);
+        let end = start + room;
         if row.len == len && !bounded && store.premium.is_empty() {
             overwrite(&mut store.probability, start, &row.probability[..len]);
             fill(&mut store.probability, start + len..end, zero);
@@ -98,7 +98,7 @@ impl<T: Scalar> Layout<T> {
         if let Some(premiums) = premiums {
             store.write_premiums(premiums, |index, next| start + if sparse { index } else { next });
         }
-        long
+        start
     }
 
     /// The entries that a long row takes up, with its padding.
@@ -199,13 +199,22 @@ impl<T: Scalar> Layout<T> {
         self.transitions = self.transitions - self.listed(slot) + pair.listed;
         let long = Kind::of(pair.listed, self.states).map(|kind| {
             let long = Long { start: 0, listed: pair.listed as u32, kind };
-            self.store_long(pair.row, long, pair.numbers.premiums(pair.listed), old, zero)
+            Long {
+                start: self.store_long(
+                    pair.row,
+                    long,
+                    pair.numbers.premiums(pair.listed),
+                    old,
+                    zero,
+                ),
+                ..long
+            }
         });
         self.resize_lane(slot, if long.is_some() { 0 } else { pair.listed }, zero);
         if long.is_none() {
             self.waste += old.map_or(0, |old| self.room_for(old));
             scratch.clear();
-            pair.row.listed(zero).for_each(|entry| scratch.push(entry));
+            scratch.push_listed(pair.row, zero);
             self.store_short(slot, scratch.as_row(), &pair.numbers);
         }
         let panel = &mut self.panels[index];

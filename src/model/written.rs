@@ -4,9 +4,10 @@
 use super::draft::Draft;
 use super::head::{Radius, Rewards};
 use super::intake::{Fitted, Intake};
+use super::placing::Place;
 use super::repeats::{agree, bounded_sum};
 use super::rounding::Slip;
-use super::staging::{Place, Staging};
+use super::staging::Staging;
 use super::{Meaning, Model, RowSums};
 use crate::error::{Error, Fault, LEAVE_OUT, Result, check_format};
 use crate::limits;

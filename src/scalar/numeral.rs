@@ -149,8 +149,10 @@ impl Numeral<'_> {
         let rounded = match self.through_f64::<T>(precision) {
             Some(near) => {
                 let value = T::from_f64(near.value, precision);
-                let error =
-                    Magnitude::new(near.value - value.to_f64()) + Magnitude::new(near.error);
+                let error = match near.value - value.to_f64() {
+                    0.0 => Magnitude::new(near.error),
+                    narrowing => Magnitude::new(narrowing) + Magnitude::new(near.error),
+                };
                 error.is_finite().then_some((value, error))
             }
             None => self.exact()?.round_to(precision),

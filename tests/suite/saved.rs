@@ -81,7 +81,7 @@ fn a_checkpointed_run_resumes_bit_for_bit() {
         let (mut whole, mut broken) = (new_run(9, rule), new_run(9, rule));
         for steps in [0, 1, 37, 500, 3000] {
             broken = restored(&broken);
-            [&mut whole, &mut broken].map(|run| play(run, steps).unwrap());
+            play(&mut whole, steps).and(play(&mut broken, steps)).unwrap();
             assert_eq!(
                 (whole.0.counts(), whole.0.episodes()),
                 (broken.0.counts(), broken.0.episodes()),

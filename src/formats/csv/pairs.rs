@@ -74,7 +74,7 @@ impl<'a> PairLines<'a> {
     fn gather(&mut self, runs: &'a [Run]) -> Result<()> {
         std::mem::replace(&mut self.runs, runs).iter().for_each(|&run| self.tape.release(run));
         self.lines.clear();
-        runs.iter().for_each(|&run| self.lines.extend(self.tape.lines(run)));
+        runs.iter().flat_map(|&run| self.tape.lines(run)).for_each(|line| self.lines.push(line));
         let mut respelled =
             (1..self.lines.len()).filter(|&at| self.lines[at].radius != self.lines[0].radius);
         respelled.try_for_each(|at| self.check_radius(at))?;
