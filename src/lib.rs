@@ -12,10 +12,11 @@
 //! | To | Use |
 //! |---|---|
 //! | Make a model | [`ModelBuilder`], [`Model::from_matrices`], [`Model::read_csv`], [`standard`] |
+//! | Borrow your arrays, or change a model | [`ModelView`], [`Model::set_pair`], [`Model::refill`] |
 //! | Solve it | [`solve()`], or a [`Solver`] to reuse, warm-start and watch |
 //! | Choose a set, pessimism, a discount or a horizon | [`Settings`], [`Set`], [`ConfidenceSet`] |
 //! | Call one piece of the specification | [`transfer`], [`span`], [`backup`], [`mod@reference`] |
-//! | Compare precisions | [`Study`], [`Model::convert`], [`Scalar`] |
+//! | Compare precisions | [`Study`], [`ModelView::convert`], [`Scalar`] |
 //! | Call it from generic code | [`Simba`], [`NumFloat`], [`Unwrap`], [`Precision::run`] |
 //! | Get exact arithmetic's decisions quickly | [`certify`] |
 //! | Get the exact gain, or solve a slowly mixing model | [`policy_iteration`], [`evaluate`], [`diameter`] |
@@ -26,7 +27,8 @@
 //! Thread count and processor change no bit. The package's `docs` folder has the manual.
 //!
 //! The `rug` feature adds MPFR floats and GMP rationals. It is LGPL, and needs a C compiler, make
-//! and m4. Build with `--release`: unoptimised, the kernels are many times slower.
+//! and m4. The `ndarray` feature borrows that crate's views, and `serde` saves and restores runs.
+//! Build with `--release`: unoptimised, the kernels are many times slower.
 
 mod certify;
 mod criteria;
@@ -75,6 +77,7 @@ pub use {approx, nalgebra, nalgebra_sparse, num_bigint, num_traits};
 #[cfg(all(doctest, feature = "rug"))]
 #[doc = include_str!("../README.md")]
 #[doc = include_str!("../docs/tutorial.md")]
+#[doc = include_str!("../docs/embedding.md")]
 #[doc = include_str!("../docs/studies.md")]
 #[doc = include_str!("../docs/sets-and-criteria.md")]
 struct Manual;

@@ -2,6 +2,7 @@
 //! its set can reach. A kernel can then treat the row as one with a single reward and a top of 0.
 
 use super::lanes::{Lanes, Single, window};
+use super::ranks::Ranks;
 use super::rows::{Context, LongRow, Reach, ShortRows};
 use super::spare::{Spare, registers};
 use super::sums::each_lanes;
@@ -43,15 +44,33 @@ impl<T: Scalar> Context<'_, T> {
     fn is_plain(&self) -> bool {
         self.reach == Reach::Anywhere && self.rewards.is_none()
     }
+}
 
-    /// Raises `top` to the value of the best state that a row does not list.
-    #[inline]
-    fn raise_outside(&self, top: &mut T, lists: impl Fn(u32) -> bool) {
-        if let Some(best) = self.ranks.descending().find(|ranked| !lists(ranked.state))
-            && best.value > *top
-        {
-            top.clone_from(&best.value);
-        }
+/// Raises `top` to the value of the best state that a row does not list.
+#[inline]
+fn raise_outside<T: Scalar>(ranks: &Ranks<T>, top: &mut T, lists: impl Fn(u32) -> bool) {
+    if let Some(best) = ranks.descending().find(|ranked| !lists(ranked.state))
+        && best.value > *top
+    {
+        top.clone_from(&best.value);
+    }
+}
+
+/// The same for the lanes of a panel from the `first` on. It takes little, so that its caller can
+/// keep the rest in registers.
+#[cold]
+#[inline(never)]
+fn raise_each_outside<T: Scalar>(
+    ranks: &Ranks<T>,
+    next: &[[u32; BLOCK]],
+    lengths: &[u8; BLOCK],
+    first: usize,
+    tops: &mut [T],
+) {
+    for (top, lane) in tops.iter_mut().zip(first..) {
+        raise_outside(ranks, top, |state| {
+            next[..lengths[lane].into()].iter().any(|next| next[lane] == state)
+        });
     }
 }
 
@@ -94,23 +113,21 @@ impl<T: Scalar> ShortRows<'_, T> {
             let lists_best = |any: bool, next: &[u32; BLOCK]| {
                 window::<_, W>(next, self.lane).iter().fold(any, |any, &next| any | (next == best))
             };
-            l.set(outside, zero);
             if self.column(self.next).iter().fold(false, lists_best) {
                 l.set(outside, top);
-                self.raise_each_outside(context, outside);
+                raise_each_outside(
+                    context.ranks,
+                    self.column(self.next),
+                    self.lengths,
+                    self.lane,
+                    outside,
+                );
+                l.set(top, outside);
+            } else {
+                l.max(top, zero);
             }
-            l.max(top, outside);
         }
         lower(l, values, top, zero);
-    }
-
-    #[cold]
-    #[inline(never)]
-    fn raise_each_outside(&self, context: &Context<'_, T>, tops: &mut [T]) {
-        for (top, lane) in tops.iter_mut().zip(self.lane..) {
-            let entries = &self.column(self.next)[..self.lengths[lane].into()];
-            context.raise_outside(top, |state| entries.iter().any(|next| next[lane] == state));
-        }
     }
 }
 
@@ -162,7 +179,7 @@ impl<T: Scalar> LongRow<'_, T> {
         if context.reach == Reach::Anywhere
             && (self.long.listed as usize) < context.model.state_count()
         {
-            context.raise_outside(&mut top[0], |state| match self.long.kind {
+            raise_outside(context.ranks, &mut top[0], |state| match self.long.kind {
                 Kind::Sparse => {
                     self.column::<_, 1>(&self.entries.next).binary_search(&state).is_ok()
                 }

@@ -132,6 +132,7 @@ impl<R: RadiusRule> Confidence<R> {
             ModelBuilder::new(counts.actions.states())?,
             Estimator::new(self, counts, precision, estimate),
         );
+        builder.reserve(counts.actions.len());
         for (pair, (state, action)) in counts.actions.iter().enumerate() {
             let (head, row) = estimator.pair(pair, state, action)?;
             match row {

@@ -20,8 +20,8 @@ use crate::scalar::Scalar;
 /// ```
 #[derive(Clone, Debug)]
 pub struct ModelBuilder<T: Scalar> {
-    pub(super) intake: Intake<T>,
-    pub(super) staging: Staging<T>,
+    intake: Intake<T>,
+    staging: Staging<T>,
 }
 
 impl<T: Scalar> ModelBuilder<T> {
@@ -31,6 +31,11 @@ impl<T: Scalar> ModelBuilder<T> {
     /// If there are no states, or more than the [limit](crate::limits::STATES).
     pub fn new(states: usize) -> Result<Self> {
         Ok(Self { staging: Staging::new(states)?, intake: Intake::new(states, RowSums::Check) })
+    }
+
+    /// Makes room for this many pairs.
+    pub(crate) fn reserve(&mut self, pairs: usize) {
+        self.staging.reserve(pairs);
     }
 
     /// Sets what happens to rows that do not sum to 1.

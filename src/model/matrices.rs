@@ -134,7 +134,7 @@ pub(super) fn rectangular<T: Scalar>(
 ) -> Result<Model<T>> {
     let mut builder = ModelBuilder::new(states)?;
     check_count("pairs", states.saturating_mul(actions), limits::PAIRS)?;
-    builder.staging.reserve(states * actions);
+    builder.reserve(states * actions);
     for state in 0..states {
         for action in 0..actions {
             add(&mut builder, state, action)?;

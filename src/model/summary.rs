@@ -91,11 +91,13 @@ impl<T: Scalar> Summary<T> {
 /// The least and the greatest number that a pair has in a column of slots.
 fn extremes<T: Scalar>(layout: &Layout<T>, column: &[T]) -> [T; 2] {
     let widen = |least: &mut T, greatest: &mut T, number: &T| {
-        if number < least {
-            least.clone_from(number);
-        }
-        if number > greatest {
-            greatest.clone_from(number);
+        for (is_beyond, extreme) in [(number < least, least), (number > greatest, greatest)] {
+            if !std::mem::needs_drop::<T>() {
+                // Storing either way lets the compiler choose without a branch.
+                *extreme = if is_beyond { number.clone() } else { extreme.clone() };
+            } else if is_beyond {
+                extreme.clone_from(number);
+            }
         }
     };
     // Each lane keeps its own, so that full panels are taken in vectors.

@@ -9,7 +9,7 @@ use crate::sets::{AnySet, ConfidenceSet};
 use crate::sweep::Operator;
 
 /// The tolerance, the confidence set, the criterion and the limits of a run. The defaults are the
-/// specification's: optimism and the average reward, over the model's [own set](Model::set).
+/// specification's: optimism and the average reward, over the model's [own set](crate::ModelView::set).
 ///
 /// Numbers may be of any scalar. They are kept exactly and rounded once to the model's, so the
 /// same settings serve every precision. They are checked when a run starts.

@@ -56,7 +56,7 @@ pub struct Solution<T: Scalar> {
 
 impl<T: Scalar> Solution<T> {
     /// Unless the run converged, why not and what would help. It gives states the numbers of the
-    /// model's [file](Model::first_state).
+    /// model's [file](crate::ModelView::first_state).
     #[must_use]
     pub fn explanation(&self) -> Option<&str> {
         self.explanation.as_deref()
@@ -317,7 +317,7 @@ fn outwards<T: Scalar>(bound: &T, side: Side) -> String {
 }
 
 /// A short report: the outcome, the gain, and the first few states, to the digits of an `f64`.
-/// States have the numbers of the model's [file](Model::first_state).
+/// States have the numbers of the model's [file](crate::ModelView::first_state).
 impl<T: Scalar> fmt::Display for Solution<T> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match &self.explanation {

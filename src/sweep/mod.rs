@@ -285,7 +285,7 @@ impl<T: Scalar> Sweep<T> {
     }
 
     /// The first action in the action order that attains a state's maximum.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn winner(&self, model: &ModelView<'_, T>, state: usize) -> Choice {
         let choices = model.layout.choices(state);
         let (mut winner, mut value) = (choices[0], self.bound(choices[0]));

@@ -16,10 +16,10 @@ struct Source<T> {
     transition_rewards: Option<Vec<T>>,
 }
 
-struct Sources<T: Scalar> {
+struct Sources<T> {
     states: usize,
     bounded: bool,
-    precision: T::Precision,
+
     pairs: Vec<Source<T>>,
 }
 
@@ -53,11 +53,11 @@ macro_rules! give {
 
 impl<T: Scalar<Precision = ()>> Sources<T> {
     fn number(&self, random: &mut Random) -> T {
-        T::from_f64(random.random(), self.precision)
+        T::from_f64(random.random(), ())
     }
 
     fn radius(&self, random: &mut Random) -> T {
-        T::from_f64(pick(random, &[0.0, 0.01, 0.1, 0.1, 0.7, 3.0, f64::INFINITY]), self.precision)
+        T::from_f64(pick(random, &[0.0, 0.01, 0.1, 0.1, 0.7, 3.0, f64::INFINITY]), ())
     }
 
     fn pair(
@@ -68,7 +68,7 @@ impl<T: Scalar<Precision = ()>> Sources<T> {
         lengths: &[usize],
     ) -> Source<T> {
         let length = pick(random, lengths);
-        let row = float_row(random, self.states, length, self.precision);
+        let row = float_row(random, self.states, length, ());
         let transition_rewards =
             random.random_bool(0.1).then(|| row.iter().map(|_| self.number(random)).collect());
         Source {
@@ -86,7 +86,7 @@ impl<T: Scalar<Precision = ()>> Sources<T> {
         let mut sources = Self {
             states: random.random_range(60..=75),
             bounded: random.random_bool(0.3),
-            precision: (),
+
             pairs: Vec::new(),
         };
         for state in 0..sources.states {

@@ -230,3 +230,70 @@ fn a_large_file_reads_whole_and_counts_its_lines() {
             .starts_with("line 54002: column `state`")
     );
 }
+
+/// A reader that gives a few bytes at a time, and is often interrupted.
+struct Trickle<'a>(&'a [u8], usize);
+
+impl std::io::Read for Trickle<'_> {
+    fn read(&mut self, buffer: &mut [u8]) -> std::io::Result<usize> {
+        self.1 += 1;
+        let most = buffer.len().min(self.1 % 4);
+        if most == 0 {
+            Err(std::io::ErrorKind::Interrupted.into())
+        } else {
+            self.0.read(&mut buffer[..most])
+        }
+    }
+}
+
+#[test]
+fn a_stream_means_the_same_however_it_arrives_and_its_lines_end() {
+    let lines = [
+        "title",
+        "",
+        "state,action,next,probability,reward,note",
+        "0,0,0,0.25,1,\"two",
+        "lines\"",
+        "",
+        "0,0,1,0.75,1,",
+        "1,0,0,1,0,",
+    ];
+    for end in ["\n", "\r\n", "\r"] {
+        let file = lines.join(end);
+        let read = Model::<f64>::read_csv(Trickle(file.as_bytes(), 0)).unwrap();
+        assert_eq!(
+            read,
+            crate::support::model("0,0,0,0.25,1,0 0,0,1,0.75,1,0 1,0,0,1,0,0"),
+            "{end:?}"
+        );
+        for (good, bad, line) in [("0.25", "x", 4), ("0.75", "x", 7), ("1,0,0,1", "1,0,0,2", 8)] {
+            let error =
+                Model::<f64>::read_csv(Trickle(file.replace(good, bad).as_bytes(), 0)).unwrap_err();
+            assert!(error.to_string().starts_with(&format!("line {line}: ")), "{end:?}: {error}");
+        }
+    }
+}
+
+#[test]
+fn a_long_file_in_any_order_and_notation_gives_the_same_model() {
+    let (model, mut random) =
+        (evi::standard::garnet(300, 3, 40, 0.02..=0.2, 1).unwrap(), crate::support::seeded(3));
+    let mut lines = Vec::new();
+    for pair in (0..300).flat_map(|state| model.pairs(state)) {
+        let (state, action, reward, radius) =
+            (pair.state(), pair.action(), pair.reward(), pair.radius());
+        lines.extend(pair.transitions().map(|(next, p)| match next % 3 {
+            0 => format!("{state},{action},{next},{p},{reward},{radius}"),
+            1 => format!("{state},{action},{next},{p:.18e},{reward},{radius}"),
+            _ => format!("{state},{action},{next},{p:.30},{reward},{radius}"),
+        }));
+    }
+    for order in [(0..lines.len()).collect(), crate::support::shuffled(&mut random, lines.len())] {
+        let file = order
+            .iter()
+            .fold("state,action,next,probability,reward,radius".to_owned(), |file, &at| {
+                file + "\n" + &lines[at]
+            });
+        assert_eq!(Model::<f64>::read_csv(file.as_bytes()).unwrap(), model);
+    }
+}

@@ -139,3 +139,21 @@ fn malformed_numbers_are_refused_by_cause() {
     assert_eq!(f64::from_text(&"1".repeat(400_001), ()), Err(NumberError::Digits));
     assert_eq!([q("+.5"), q("5.E-1"), q("-1 / -2"), q("1.5/3")], [(); 4].map(|()| ratio(1, 2)));
 }
+
+#[test]
+fn short_fractions_round_as_long_ones_do() {
+    let mut random = crate::support::seeded(9);
+    for draw in 0..20_000 {
+        let [above, below] = [(); 2].map(|()| random.random::<u64>() >> random.random_range(1..64));
+        // A third are ties, or next to one.
+        let (above, below) = if draw % 3 == 0 {
+            (above | 1 << 53 | 1, 1 << (draw % 64))
+        } else {
+            (above, below.max(1))
+        };
+        let fraction =
+            Rational::new(if draw % 2 == 0 { above as i64 } else { -(above as i64) }, below)
+                .unwrap();
+        assert_eq!(fraction.to_f64().to_rational(), f64::format(()).round(&fraction), "{fraction}");
+    }
+}
