@@ -25,7 +25,7 @@ pub(crate) use lanes::{Constants, Lanes, Single, window};
 pub(crate) use logarithm::{LOGARITHM_ROUNDINGS, ln_1p};
 pub(crate) use passes::{BuiltRows, Drift, Job, Part, Shared, SweepWith, Sweeping};
 pub(crate) use ranks::{Ranks, Sorting, tied_from, tied_until};
-pub(crate) use rows::{Context, Flat, Kernel, LongRow, Reach, ShortRows};
+pub(crate) use rows::{Context, Flat, Kernel, LongRow, Reach, Rewarded, ShortRows};
 pub(crate) use spare::{Spare, registers};
 pub(crate) use sums::{Columns, STRIDE, each_lanes, strand_depth, strand_sums, walk, walk_depth};
 pub(crate) use vectors::{Centre, Centring, Extremes, Measure, Measuring};

@@ -75,6 +75,30 @@ fn raise_each_outside<T: Scalar>(
 }
 
 impl<T: Scalar> ShortRows<'_, T> {
+    /// Adds each entry's reward less the mean to its value, in the rows that have such rewards.
+    #[inline(always)]
+    pub(crate) fn add_rewards<L: Lanes<T, W>, const W: usize>(
+        &self,
+        l: L,
+        context: &Context<'_, T>,
+        values: &mut [[T; W]],
+        term: &mut [T; W],
+    ) {
+        let Some(rewards) = context.rewards.as_ref().filter(|_| !self.entries.premium.is_empty())
+        else {
+            return;
+        };
+        let is_rewarded =
+            l.lt(window(&context.constants.zero, 0), window(rewards.flags, self.slot));
+        for (value, premium) in
+            values.iter_mut().zip(self.column(&self.entries.premium[self.start..]))
+        {
+            l.set(term, value);
+            rewards.direction.add(l, term, window(premium, self.lane));
+            l.set_where(is_rewarded, value, term);
+        }
+    }
+
     /// Sets the value of each entry as its row sees it, and the `top` that was taken off.
     #[inline(always)]
     pub(crate) fn outlook<L: Lanes<T, W>, const W: usize>(
@@ -91,21 +115,16 @@ impl<T: Scalar> ShortRows<'_, T> {
         if context.is_plain() {
             return l.set(top, zero);
         }
-        if let Some(direction) = context.rewards
-            && !self.entries.premium.is_empty()
-        {
-            // A row that cannot move earns just its mean.
-            let moves = l.lt(zero, window(self.radius, 0));
-            for (value, premium) in
-                values.iter_mut().zip(self.column(&self.entries.premium[self.start..]))
-            {
-                l.set(term, value);
-                direction.add(l, term, window(premium, self.lane));
-                l.set_where(moves, value, term);
-            }
-        }
+        self.add_rewards(l, context, values, term);
         l.set(top, &values[0]);
-        for (p, value) in self.column(self.probability).iter().zip(&*values).skip(1) {
+        if context.model.has_bounds() {
+            // Only there may the first entry have no mass.
+            values.iter().for_each(
+                #[inline(always)]
+                |value| l.min(top, value),
+            );
+        }
+        for (p, value) in self.column(self.probability).iter().zip(&*values) {
             raise_in_support(l, top, window(p, self.lane), value, zero, term);
         }
         if context.reach == Reach::Anywhere {
@@ -135,10 +154,10 @@ impl<T: Scalar> LongRow<'_, T> {
     /// Whether the row has transition rewards for the kernel to add.
     #[inline(always)]
     pub(crate) fn is_rewarded(&self, context: &Context<'_, T>) -> bool {
-        let layout = &context.model.layout;
-        context.rewards.is_some()
-            && layout.has_premiums(self.slot)
-            && layout.radius[self.slot] > *context.model.zero()
+        context
+            .rewards
+            .as_ref()
+            .is_some_and(|rewards| rewards.flags[self.slot] > *context.model.zero())
     }
 
     /// The value of each entry as the row sees it, in the buffer. It sets the `top` that was taken off.
@@ -154,7 +173,11 @@ impl<T: Scalar> LongRow<'_, T> {
         registers!(spare, W: tops, term);
         let (zero, values) =
             (window(&context.constants.zero, 0), self.gather(l, context.values, buffer));
-        let direction = context.rewards.filter(|_| self.is_rewarded(context));
+        let direction = context
+            .rewards
+            .as_ref()
+            .filter(|_| self.is_rewarded(context))
+            .map(|rewards| rewards.direction);
         if direction.is_none() && context.reach == Reach::Anywhere {
             Single.splat(top, &zero[0]);
             return values;

@@ -92,7 +92,7 @@ impl<T: Scalar> Job<'_, T> {
     fn back_up<K: Kernel, L: Lanes<T, W>, const W: usize>(&mut self, l: L, kernel: K) {
         let Shared { drift, direction, built, .. } = *self.shared;
         let constants = l.constants(self.shared.context.constants);
-        let context = &Context { constants: constants.borrow(), ..self.shared.context };
+        let context = &Context { constants: constants.borrow(), ..self.shared.context.clone() };
         let (model, layout, known) = (context.model, &context.model.layout, drift.known);
         let mut spare = Spare::new(model.zero(), &mut self.part.pool);
         registers!(spare, W: rise, fall, shift, leader, expected, value);
@@ -172,6 +172,7 @@ impl<T: Scalar> Job<'_, T> {
                                 probability,
                                 width,
                                 lengths,
+                                slot,
                                 radius,
                                 consecutive,
                             };
@@ -244,7 +245,7 @@ impl<T: Scalar> LoneRows<'_, T> {
             #[inline(always)]
             move || {
                 let constants = l.constants(self.context.constants);
-                let context = &Context { constants: constants.borrow(), ..*self.context };
+                let context = &Context { constants: constants.borrow(), ..self.context.clone() };
                 for lane in lanes_of(lanes) {
                     let out = window_mut::<_, 1>(maxima, lane);
                     match self.built_rows.as_mut().filter(|_| built >> lane & 1 == 1) {

@@ -26,8 +26,16 @@ pub(crate) struct Context<'a, T: Scalar> {
     pub(crate) ranks: &'a Ranks<T>,
     pub(crate) constants: &'a Constants<T>,
     pub(crate) reach: Reach,
-    /// If the kernel is to add transition rewards to the values, how those have been oriented.
-    pub(crate) rewards: Option<Direction>,
+    pub(crate) rewards: Option<Rewarded<'a, T>>,
+}
+
+/// The rows to whose values the kernel is to add their transition rewards.
+#[derive(Clone)]
+pub(crate) struct Rewarded<'a, T> {
+    /// By slot, 1 for those and 0 for the rest, so that vectors can test it.
+    pub(crate) flags: &'a [T],
+    /// How the values have been oriented, as the rewards must be too.
+    pub(crate) direction: Direction,
 }
 
 /// `W` neighbouring rows of a panel.
@@ -43,6 +51,7 @@ pub(crate) struct ShortRows<'a, T> {
     pub(crate) width: usize,
     /// How many of those are each lane's own.
     pub(crate) lengths: &'a [u8; BLOCK],
+    pub(crate) slot: usize,
     pub(crate) radius: &'a [T],
     pub(crate) consecutive: bool,
 }

@@ -161,8 +161,8 @@ pub struct SetKernel<T: Scalar> {
     pub(crate) sweep: Compiled<T, Sweeping>,
     pub(crate) sorting: Sorting,
     pub(crate) reach: Reach,
-    /// Whether it computes the pairs that have transition rewards.
-    pub(crate) adds_rewards: bool,
+    /// It computes the pairs that have transition rewards if they list no more states than this.
+    pub(crate) longest_rewarded: usize,
 }
 
 /// Makes a [`SetKernel`] of a type that is a [`Kernel`](crate::kernel::Kernel).
@@ -170,10 +170,16 @@ macro_rules! set_kernel {
     ($kernel:ty, $sorting:expr) => {{
         use $crate::kernel::{Reach, SweepWith, Sweeping, compiled};
         let sweep = compiled!(SweepWith<$kernel>, Sweeping);
-        SetKernel { sweep, sorting: $sorting, reach: Reach::Anywhere, adds_rewards: false }
+        SetKernel { sweep, sorting: $sorting, reach: Reach::Anywhere, longest_rewarded: 0 }
     }};
 }
 use set_kernel;
+
+/// The longest row with transition rewards that a kernel can centre on its own top. It takes the
+/// listed states to be those with mass, which bounds make untrue.
+fn longest_in_outlook<T: Scalar>(model: &ModelView<'_, T>) -> usize {
+    if model.has_bounds() { 0 } else { usize::MAX }
+}
 
 /// Sorts masses by their keys, and adds up those with equal keys.
 pub(crate) fn merge_masses<K: Copy + Ord, T: Scalar>(masses: &mut Vec<(K, T)>) {

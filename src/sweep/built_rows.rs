@@ -15,6 +15,8 @@ pub(super) struct Built<T> {
     pub(super) lanes: Vec<u8>,
     owners: Vec<Owner>,
     pub(super) count: usize,
+    /// By slot, 1 for the pairs whose transition rewards the kernel adds. Empty if there are none.
+    pub(super) rewarded: Vec<T>,
     /// D, the widest range of one pair's rewards that nature may act on; `None` if no pair goes
     /// beyond the specification.
     pub(super) reward_spread: Option<T>,
@@ -28,7 +30,13 @@ struct Owner {
 
 impl<T: Scalar> Built<T> {
     pub(super) fn new() -> Self {
-        Self { lanes: Vec::new(), owners: Vec::new(), count: 0, reward_spread: None }
+        Self {
+            lanes: Vec::new(),
+            owners: Vec::new(),
+            count: 0,
+            rewarded: Vec::new(),
+            reward_spread: None,
+        }
     }
 
     pub(super) fn reset(
@@ -38,6 +46,7 @@ impl<T: Scalar> Built<T> {
         kernel: Option<&SetKernel<T>>,
     ) {
         self.lanes.clear();
+        self.rewarded.clear();
         (self.count, self.reward_spread) = (0, None);
         if kernel.is_some() && !model.has_side_lists() {
             return;
@@ -45,14 +54,18 @@ impl<T: Scalar> Built<T> {
         // Rounding may have shrunk a set to the single row that the stored pair has.
         let shrunk =
             model.rounding().lost_a_way() || (model.has_bounds() && model.rounding().rows_rounded);
-        let adds_rewards = kernel.is_some_and(|kernel| kernel.adds_rewards);
+        let longest_rewarded = kernel.map_or(0, |kernel| kernel.longest_rewarded);
         for state in 0..model.state_count() {
             for &choice in model.layout.choices(state) {
                 let (pair, slot) = (model.chosen(state, choice), choice.slot as usize);
                 let beyond = set.goes_beyond(&pair, model.state_count());
-                let in_kernel =
-                    adds_rewards && model.layout.has_premiums(slot) && pair.zeros.is_empty();
-                if kernel.is_none() || (beyond && !in_kernel) {
+                let suits_kernel = pair.rewards.len() <= longest_rewarded
+                    && model.layout.has_premiums(slot)
+                    && pair.zeros.is_empty();
+                if beyond && suits_kernel {
+                    self.rewarded.resize(model.layout.reward.len(), pair.zero.clone());
+                    self.rewarded[slot] = pair.zero.one_like();
+                } else if beyond || kernel.is_none() {
                     self.lanes.resize(model.layout.panels.len(), 0);
                     self.owners.resize(model.layout.reward.len(), Owner::default());
                     self.lanes[slot / BLOCK] |= 1 << (slot % BLOCK);

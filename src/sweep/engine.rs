@@ -8,7 +8,7 @@ use super::{Operator, cost};
 use crate::error::Refusal;
 use crate::kernel::{
     Aligned, Centre, Centring, Compiled, Constants, Context, Drift, Extremes, Flat, Measure,
-    Measuring, Ranks, Reach, Shared, Sorting, Spare, SweepWith, Sweeping, compiled,
+    Measuring, Ranks, Reach, Rewarded, Shared, Sorting, Spare, SweepWith, Sweeping, compiled,
 };
 use crate::model::ModelView;
 use crate::model::layout::BLOCK;
@@ -136,8 +136,8 @@ impl<T: Scalar> Engine<T> {
         let Inputs { model, operator, bias, objective, flat, drift } = inputs;
         // A flat objective makes every row worth 0, unless it has rewards of its own.
         let with_rewards = self.built.reward_spread.is_some();
-        let kernel =
-            self.kernel.as_ref().filter(|kernel| !flat || (with_rewards && kernel.adds_rewards));
+        let flags = Some(&self.built.rewarded[..]).filter(|flags| !flags.is_empty());
+        let kernel = self.kernel.as_ref().filter(|_| !flat || flags.is_some());
         if kernel.is_some() && self.ranks.sorting.sorted > 0 {
             self.ranks.update(objective);
         }
@@ -152,7 +152,7 @@ impl<T: Scalar> Engine<T> {
             ranks: &self.ranks,
             constants: &self.constants,
             reach: kernel.map_or(Reach::Anywhere, |kernel| kernel.reach),
-            rewards: with_rewards.then_some(operator.direction),
+            rewards: flags.map(|flags| Rewarded { flags, direction: operator.direction }),
         };
         let built = if builders.is_some() { &self.built.lanes[..] } else { &[] };
         let shared = Shared { context, bias, drift, direction: operator.direction, built };

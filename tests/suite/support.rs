@@ -313,6 +313,7 @@ pub(crate) fn assert_same_bits<T: Scalar>(a: &ModelView<'_, T>, b: &ModelView<'_
         plain.clone(),
         plain.clone().set(Set::L1Support).pessimistic().discount(0.9),
         plain.clone().set(Set::Box).horizon(3),
+        plain.clone().set(Set::L1).pessimistic(),
     ];
     all.extend(a.eta().ln_1p().map(|_| plain.set(Set::Kl).max_iterations(3)));
     for settings in all {

@@ -229,3 +229,78 @@ fn a_repaired_row_still_earns_its_mean() {
     let near = evi::backup(&model::<f64>(lines), &settings, &[0.0; 3]).unwrap();
     assert!((near.values[0] - 1000.0).abs() < 1e-11, "{near:?}");
 }
+
+/// The kernels never build a row, and the rows are built without them.
+#[test]
+fn kernels_give_the_value_of_the_row_that_is_built() {
+    for seed in 0..240 {
+        let mut random = seeded(seed);
+        let (states, bounded) = (pick(&mut random, &[2, 5, 12, 40, 70]), seed % 2 == 0);
+        let mut builder = ModelBuilder::new(states).unwrap();
+        let radii =
+            pick(&mut random, &[&["0"][..], &["0", "0.03", "0.4"], &["0.05", "0.3", "1", "3"]]);
+        for state in 0..states {
+            let (radius, count) =
+                (q(pick(&mut random, radii)), pick(&mut random, &[1, 2, 4, 9, 16, 20, 70]));
+            let listed: Vec<usize> =
+                crate::support::shuffled(&mut random, states).into_iter().take(count).collect();
+            // Where there are bounds, some listed states have no mass.
+            let centre = crate::support::distribution(
+                &mut random,
+                listed.len(),
+                states,
+                if bounded { 12 } else { 400 },
+            );
+            let row = listed.into_iter().zip(centre).map(|(next, p)| {
+                let [down, up, reward] =
+                    [&["0", "0.1"][..], &["0", "0.05", "1"], &["0", "0", "1", "-3", "2.5"]]
+                        .map(|choices| q(pick(&mut random, choices)));
+                (next, [p.clone(), (&p - down).max(0.into()), (p + up).min(1.into())], reward)
+            });
+            match bounded {
+                true => builder.box_pair_with_rewards(state, 0, radius, row),
+                false => builder.pair_with_rewards(
+                    state,
+                    0,
+                    radius,
+                    row.map(|(next, [p, ..], reward)| (next, p, reward)),
+                ),
+            }
+            .unwrap();
+        }
+        let (model, set) = (
+            builder.build().unwrap(),
+            pick(&mut random, &[Set::L1, Set::L1Support, Set::Box, Set::Box]),
+        );
+        let model = if seed % 8 == 0 { model.with_mean_rewards().unwrap() } else { model };
+        let settings = Settings::new(1e-9).set(set).horizon(1);
+        let settings = if seed % 3 == 0 { settings.pessimistic() } else { settings };
+        let last: Vec<Rational> = (0..states)
+            .map(|_| q(pick(&mut random, &["0", "0", "-1", "-2", "-2.5", "-7"])))
+            .collect();
+        let mut solver = evi::Solver::new(&settings);
+        let solution = solver.start_from(&model, &last).unwrap().finish().unwrap();
+        for (state, row) in
+            crate::support::dense_rows(&solution.rows(&model).unwrap()).iter().enumerate()
+        {
+            let [_, rewards] = spelled_out(&model.pair(state, 0).unwrap(), states);
+            let earned: Rational =
+                (0..states).map(|next| (&rewards[next] + &last[next]) * &row[next]).sum();
+            assert_eq!(
+                solution.values().unwrap()[state],
+                earned,
+                "seed {seed}, {set:?}, state {state}"
+            );
+        }
+        let near: Vec<f64> = last.iter().map(Rational::to_f64).collect();
+        let double =
+            evi::backup(&model.convert::<f64>().unwrap(), &settings, &near).unwrap().values;
+        assert!(
+            double
+                .iter()
+                .zip(solution.values().unwrap())
+                .all(|(near, exact)| (near - exact.to_f64()).abs() < 1e-12),
+            "seed {seed}"
+        );
+    }
+}

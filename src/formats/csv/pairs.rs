@@ -10,6 +10,9 @@ use crate::error::{Error, Fault, Result};
 use crate::model::{Field, Meaning, Model, Place, RowSums, Transcriber, Written};
 use crate::scalar::{Numeral, Scalar};
 
+/// The list of runs shrinks as the model grows, by about a reel of the tape at a time.
+const RUNS_FREED_AT_ONCE: usize = 1 << 14;
+
 pub(super) fn assemble<T: Scalar>(
     table: Table,
     header: &Header,
@@ -33,26 +36,31 @@ pub(super) fn assemble<T: Scalar>(
     }
 
     let any_action = table.runs.iter().map(|run| run.action).min().unwrap_or(0);
-    let mut pairs =
-        table.runs.chunk_by(|a, b| (a.state, a.action) == (b.state, b.action)).peekable();
+    let Table { tape, mut runs, .. } = table;
+    runs.reverse();
     let mut lines = PairLines {
-        tape: table.tape,
+        tape,
         header,
         states: &states,
-        runs: &[],
+        runs: Vec::new(),
         lines: Vec::new(),
         terminal: false,
     };
     for state in 0..states.count() as u32 {
         let place = |action: u32| Place { state: state as usize, action: action as usize };
-        let is_own = |runs: &&[Run]| runs[0].state - states.first == state;
+        let next_action = |runs: &[Run]| {
+            runs.last().filter(|run| run.state - states.first == state).map(|run| run.action)
+        };
         lines.terminal = terminal.binary_search(&state).is_ok();
-        if !pairs.peek().is_some_and(is_own) {
+        if next_action(&runs).is_none() {
             model.add(place(any_action), &Absorbing(state))?;
         }
-        while let Some(runs) = pairs.next_if(is_own) {
-            lines.gather(runs)?;
-            model.add(place(runs[0].action), &lines)?;
+        while let Some(action) = next_action(&runs) {
+            lines.gather(&mut runs)?;
+            model.add(place(action), &lines)?;
+        }
+        if runs.capacity() - runs.len() > RUNS_FREED_AT_ONCE {
+            runs.shrink_to_fit();
         }
     }
     model.finish()
@@ -63,18 +71,25 @@ struct PairLines<'a> {
     tape: Tape,
     header: &'a Header,
     states: &'a States,
-    runs: &'a [Run],
+    runs: Vec<Run>,
     lines: Vec<Line>,
     /// Whether its state is terminal, so that its radius is 0 whatever the lines say.
     terminal: bool,
 }
 
-impl<'a> PairLines<'a> {
-    /// Moves on to the next pair.
-    fn gather(&mut self, runs: &'a [Run]) -> Result<()> {
-        std::mem::replace(&mut self.runs, runs).iter().for_each(|&run| self.tape.release(run));
+impl PairLines<'_> {
+    /// Moves on to the pair whose runs are the last of those `waiting`.
+    fn gather(&mut self, waiting: &mut Vec<Run>) -> Result<()> {
+        self.runs.drain(..).for_each(|run| self.tape.release(run));
+        let pair = waiting.last().map(|run| (run.state, run.action));
+        while let Some(run) = waiting.pop_if(|run| Some((run.state, run.action)) == pair) {
+            self.runs.push(run);
+        }
         self.lines.clear();
-        runs.iter().flat_map(|&run| self.tape.lines(run)).for_each(|line| self.lines.push(line));
+        self.runs
+            .iter()
+            .flat_map(|&run| self.tape.lines(run))
+            .for_each(|line| self.lines.push(line));
         let mut respelled =
             (1..self.lines.len()).filter(|&at| self.lines[at].radius != self.lines[0].radius);
         respelled.try_for_each(|at| self.check_radius(at))?;

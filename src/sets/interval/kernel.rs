@@ -5,108 +5,18 @@
 //! the top state down, holds the free mass B that the lower bounds leave. The maximum is then
 //! Σ lower_j w_j + B t + Σ (h + d_j) max(w_j - t, 0), over all states; the part in h is tabulated.
 
+use super::rewarded;
+use super::room::{Boxes, add_reaching, add_tabulated, first_with_room};
 use crate::kernel::{
-    Context, Kernel, Lanes, LongRow, Ranks, ShortRows, Single, Spare, registers, strand_sums, walk,
-    window,
+    Context, Kernel, Lanes, LongRow, ShortRows, Single, Spare, registers, strand_sums, walk, window,
 };
-use crate::model::Entries;
-use crate::model::layout::{BLOCK, SHORT};
+
+use crate::model::layout::SHORT;
 use crate::scalar::Scalar;
 
 /// Boxes of the radius round the centre or, with `BOUNDED`, the model's own bounds.
 #[derive(Clone, Copy, Default)]
 pub(super) struct Interval<const BOUNDED: bool>;
-
-/// The boxes of the rows in some lanes.
-struct Boxes<'a, T, L, const W: usize, const BOUNDED: bool> {
-    l: L,
-    entries: &'a Entries<T>,
-    radius: &'a [T; W],
-    zero: &'a [T; W],
-}
-
-impl<T: Scalar, L: Lanes<T, W>, const W: usize, const BOUNDED: bool> Boxes<'_, T, L, W, BOUNDED> {
-    /// The extra room of the entries at a position, whose probabilities are `p`.
-    #[inline(always)]
-    fn extra(&self, p: &[T; W], at: usize, to: &mut [T; W]) {
-        let l = self.l;
-        if BOUNDED {
-            l.set(to, window(&self.entries.upper, at));
-            l.set_where(l.lt(to, self.zero), to, self.radius);
-            l.sub(to, window(&self.entries.lower, at));
-            l.sub(to, self.radius);
-        } else {
-            l.set(to, p);
-            l.min(to, self.radius);
-        }
-    }
-
-    /// Their lower bounds, given their extra room.
-    #[inline(always)]
-    fn lower(&self, p: &[T; W], at: usize, extra: &[T; W], to: &mut [T; W]) {
-        if BOUNDED {
-            self.l.set(to, window(&self.entries.lower, at));
-        } else {
-            self.l.set(to, p);
-            self.l.sub(to, extra);
-        }
-    }
-
-    /// Adds their share of the free mass, which with bounds lacks a leading 1.
-    #[inline(always)]
-    fn free(&self, at: usize, extra: &[T; W], sum: &mut [T; W]) {
-        if BOUNDED {
-            self.l.sub(sum, window(&self.entries.lower, at))
-        } else {
-            self.l.add(sum, extra)
-        }
-    }
-}
-
-/// Finds each lane's threshold by halving the ranks, and adds the tabulated part to `out`.
-/// `add_extra` adds the extra room of the states that reach a level.
-#[inline(always)]
-fn search_ranks<T: Scalar, L: Lanes<T, W>, const W: usize>(
-    l: L,
-    order: &Ranks<T>,
-    radius: &[T; W],
-    free: &[T; W],
-    [threshold, out]: [&mut [T; W]; 2],
-    mut spare: Spare<'_, T>,
-    mut add_extra: impl FnMut(&[T; W], &mut [T; W], Spare<'_, T>),
-) {
-    registers!(spare, W: room, unit);
-    let mut ranks = [0; W];
-    for bit in (0..order.level.len().trailing_zeros()).rev() {
-        let probes = ranks.map(|rank| rank + (1 << bit) - 1);
-        l.gather(threshold, &order.level, &probes);
-        l.gather(room, &order.count, &probes);
-        l.mul(room, radius);
-        add_extra(threshold, room, spare.lend());
-        let too_small = l.bits(l.lt(room, free)) as u32;
-        ranks = std::array::from_fn(|lane| ranks[lane] + ((too_small >> lane & 1) << bit));
-    }
-    l.gather(threshold, &order.level, &ranks);
-    l.gather(room, &order.excess, &ranks);
-    l.mul(room, radius);
-    l.splat(unit, &order.unit);
-    l.mul(room, unit);
-    l.add(out, room);
-}
-
-/// Adds the extra room of the entries of short rows that reach a level.
-#[inline(always)]
-fn add_reaching<T: Scalar, L: Lanes<T, W>, const W: usize>(
-    l: L,
-    values: &[[T; W]],
-    extras: &[[T; W]],
-    level: &[T; W],
-    room: &mut [T; W],
-) {
-    for (value, extra) in values.iter().zip(extras) {
-        l.add_where(l.le(level, value), room, extra);
-    }
-}
 
 impl<const BOUNDED: bool> Interval<BOUNDED> {
     #[inline(always)]
@@ -128,14 +38,7 @@ impl<const BOUNDED: bool> Interval<BOUNDED> {
 
         l.set(out, zero);
         l.set(free, if BOUNDED { one } else { zero });
-        for (index, p) in rows.column(rows.probability).iter().enumerate() {
-            let (p, at) = (window(p, rows.lane), rows.start + index * BLOCK + rows.lane);
-            boxes.extra(p, at, &mut extras[index]);
-            boxes.free(at, &extras[index], free);
-            boxes.lower(p, at, &extras[index], term);
-            l.mul(term, &values[index]);
-            l.add(out, term);
-        }
+        boxes.start_short(&rows, values, extras, [out, free, term]);
         if context.ranks.level.is_empty() {
             // Only listed states have room, so the threshold is the highest of their values that
             // holds the free mass, or else the lowest that has any room.
@@ -153,16 +56,16 @@ impl<const BOUNDED: bool> Interval<BOUNDED> {
             }
             l.set_where(l.le(free, zero), threshold, zero);
         } else {
-            search_ranks(
+            let ranks = first_with_room(
                 l,
                 context.ranks,
                 radius,
                 free,
-                [threshold, out],
-                spare,
+                spare.lend(),
                 #[inline(always)]
                 |level, room, _| add_reaching(l, values, extras, level, room),
             );
+            add_tabulated(l, context.ranks, &ranks, radius, [threshold, out], spare);
         }
         for (value, extra) in values.iter_mut().zip(&*extras) {
             l.sub(value, threshold);
@@ -186,6 +89,9 @@ impl<const BOUNDED: bool> Kernel for Interval<BOUNDED> {
         spare: Spare<'_, T>,
     ) {
         match rows.width {
+            _ if context.rewards.is_some() => {
+                rewarded::side_by_side::<T, L, W, BOUNDED>(l, context, rows, out, spare);
+            }
             0..=4 if const { W > 1 } => {
                 Self::side_by_side::<T, L, W, 4>(l, context, rows, out, spare)
             }
@@ -268,12 +174,11 @@ impl<const BOUNDED: bool> Kernel for Interval<BOUNDED> {
             // Rounding has left some mass with no room.
             Single.splat(threshold, &order[order.len() - 1].value);
         } else {
-            search_ranks(
+            let ranks = first_with_room(
                 Single,
                 context.ranks,
                 radius,
                 free,
-                [threshold, out],
                 spare.lend(),
                 #[inline(always)]
                 |level, room, spare| {
@@ -293,6 +198,7 @@ impl<const BOUNDED: bool> Kernel for Interval<BOUNDED> {
                     Single.add(room, part);
                 },
             );
+            add_tabulated(Single, context.ranks, &ranks, radius, [threshold, out], spare.lend());
             l.splat(levels, &threshold[0]);
             strand_sums(
                 l,

@@ -1,6 +1,8 @@
 //! Boxes: an interval for each entry, from the radius or from the model's own bounds.
 
 mod kernel;
+mod rewarded;
+mod room;
 mod row;
 
 use super::analysis::{
@@ -8,6 +10,7 @@ use super::analysis::{
 };
 use super::{Analysis, ConfidenceSet, Properties, Ranking, SetKernel, set_kernel};
 use crate::kernel::Sorting;
+use crate::model::layout::SHORT;
 use crate::model::{ModelView, Pair};
 use crate::scalar::{Arithmetic, Scalar};
 use kernel::Interval;
@@ -67,18 +70,20 @@ impl ConfidenceSet for Boxes {
         let tabulated = table_ranks(model);
         let sorted = if model.summary().dense.widest > 0 { model.state_count() } else { tabulated };
         let sorting = Sorting { top_first: true, sorted, tabulated };
-        Some(match model.has_bounds() {
+        let kernel = match model.has_bounds() {
             true => set_kernel!(Interval<true>, sorting),
             false => set_kernel!(Interval<false>, sorting),
-        })
+        };
+        Some(SetKernel { longest_rewarded: SHORT, ..kernel })
     }
 
     fn analysis<T: Scalar>(&self, model: &ModelView<'_, T>, with_rewards: bool) -> Analysis {
         /// Mass that an error takes from one entry goes to another.
         const BOTH_ENTRIES: f64 = 2.0;
         let (shape, rounding, ranks) = (Shape::of(model), model.rounding(), table_ranks(model));
-        let growth = 1.0 + cancelling_room(model, &shape);
-        let in_kernel = kernel_roundings(&shape, ranks as f64) * growth;
+        let growth = 1.0 + cancelling_room(model, &shape, with_rewards);
+        let moving = if with_rewards { moving_roundings(&shape) } else { 0.0 };
+        let in_kernel = (kernel_roundings(&shape, ranks as f64) + moving) * growth;
         let table_fits = model.zero().constant(ranks.next_power_of_two() as f64).is_finite();
         Analysis {
             roundings: if with_rewards {
@@ -107,16 +112,29 @@ fn table_ranks<T: Scalar>(model: &ModelView<'_, T>) -> usize {
         // The listed states may have no room at all, and rounding may call for two more.
         ((1.0 / summary.least_radius.to_f64()) as usize).saturating_add(entries + 2)
     } else {
-        // Each entry frees at most the radius, and each state can take at least that.
-        entries
+        // Each entry frees at most the radius, and each state can take at least that, unless its
+        // reward has moved it down. Rounding may then call for two more.
+        if summary.has_rewards { 2 * entries + 2 } else { entries }
     };
     ranks.min(model.state_count())
 }
 
-/// 2kb. With bounds, up to k listed states are counted once with the room b of an unlisted one,
+/// 2kb. With bounds or rewards, up to k listed states are counted once with the room b of an unlisted one,
 /// and once to take it back, so the sums pass through masses that much above 1.
-fn cancelling_room<T: Scalar>(model: &ModelView<'_, T>, shape: &Shape) -> f64 {
-    if model.has_bounds() { 2.0 * shape.entries * shape.greatest_radius.min(1.0) } else { 0.0 }
+fn cancelling_room<T: Scalar>(model: &ModelView<'_, T>, shape: &Shape, with_rewards: bool) -> f64 {
+    let entries = match (model.has_bounds(), with_rewards) {
+        (true, _) => shape.entries,
+        (false, true) => model.summary().short.widest as f64,
+        (false, false) => 0.0,
+    };
+    2.0 * entries * shape.greatest_radius.min(1.0)
+}
+
+/// n + 12, for moving the room of short rows' states by their rewards.
+fn moving_roundings(shape: &Shape) -> f64 {
+    /// Beside the sum of the moved room: forming a moved term, and the table's part below the ceiling.
+    const STEPS: f64 = 8.0;
+    shape.listed_depth + STEPS + REWARD_ROUNDINGS
 }
 
 /// 4n + 3d + K + 24.

@@ -6,7 +6,9 @@ mod search;
 
 use super::analysis::{PLAIN_HEADROOM, REWARD_ROUNDINGS, Shape, concave_in_radius};
 use super::any::{NO_LOGARITHM, has_logarithm};
-use super::{Analysis, ConfidenceSet, Properties, Ranking, SetKernel, set_kernel};
+use super::{
+    Analysis, ConfidenceSet, Properties, Ranking, SetKernel, longest_in_outlook, set_kernel,
+};
 use crate::kernel::{LOGARITHM_ROUNDINGS, Sorting};
 use crate::limits;
 use crate::model::{ModelView, Pair};
@@ -56,7 +58,10 @@ impl ConfidenceSet for KlBalls {
     }
 
     fn kernel<T: Scalar>(&self, model: &ModelView<'_, T>) -> Option<SetKernel<T>> {
-        Some(SetKernel { adds_rewards: true, ..set_kernel!(Kl, Sorting::for_rewards(model)) })
+        Some(SetKernel {
+            longest_rewarded: longest_in_outlook(model),
+            ..set_kernel!(Kl, Sorting::for_rewards(model))
+        })
     }
 
     fn analysis<T: Scalar>(&self, model: &ModelView<'_, T>, with_rewards: bool) -> Analysis {

@@ -7,7 +7,9 @@ mod row;
 use super::analysis::{
     PLAIN_HEADROOM, REWARD_ROUNDINGS, Shape, concave_in_radius, polytope_roundoff,
 };
-use super::{Analysis, ConfidenceSet, Properties, Ranking, SetKernel, set_kernel};
+use super::{
+    Analysis, ConfidenceSet, Properties, Ranking, SetKernel, longest_in_outlook, set_kernel,
+};
 use crate::kernel::{Reach, Sorting};
 use crate::model::{ModelView, Pair};
 use crate::scalar::{Magnitude, Scalar};
@@ -73,7 +75,7 @@ impl<const ON_SUPPORT: bool> ConfidenceSet for L1Balls<ON_SUPPORT> {
             false => set_kernel!(L1<false>, sorting),
         };
         let reach = if ON_SUPPORT { Reach::Support } else { Reach::Anywhere };
-        Some(SetKernel { reach, adds_rewards: true, ..kernel })
+        Some(SetKernel { reach, longest_rewarded: longest_in_outlook(model), ..kernel })
     }
 
     fn analysis<T: Scalar>(&self, model: &ModelView<'_, T>, with_rewards: bool) -> Analysis {
