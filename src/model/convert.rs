@@ -8,7 +8,7 @@ use super::layout::Extras;
 use super::placing::Place;
 use super::rounding::{Flaw, Rounding, Slip};
 use super::staging::Staging;
-use super::{Draft, Model, ModelView, Pair, RowSums};
+use super::{Draft, Model, ModelView, Pair};
 use crate::error::{Fault, Result, check_format};
 use crate::scalar::{Arithmetic, Scalar};
 
@@ -52,8 +52,7 @@ impl<T: Scalar> ModelView<'_, T> {
         check_format(U::format(precision))?;
         check_derivatives::<_, U>(self.zero(), precision)?;
         let (mut staging, mut draft) = (Staging::new(self.state_count())?, Draft::default());
-        let (mut intake, earlier) =
-            (Intake::new(self.state_count(), RowSums::Check), self.rounding());
+        let (mut intake, earlier) = (Intake::new(self.state_count(), self.sums), self.rounding());
 
         for pair in pairs {
             let Pair { state, action, .. } = pair;

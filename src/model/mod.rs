@@ -88,7 +88,7 @@ impl<T: Scalar> Model<T> {
     }
 
     fn new(mut view: ModelView<'static, T>, mut intake: Intake<T>) -> Self {
-        view.inherited = std::mem::take(&mut intake.rounding);
+        (view.inherited, view.sums) = (std::mem::take(&mut intake.rounding), intake.sums);
         Self { view, intake, scratch: Entries::default() }
     }
 }

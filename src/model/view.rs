@@ -5,7 +5,7 @@ use std::sync::OnceLock;
 
 use super::layout::{Choice, Kind, Layout, Long};
 use super::summary::Summary;
-use super::{Meaning, Pair, Rounding, Set, budget};
+use super::{Meaning, Pair, Rounding, RowSums, Set, budget};
 use crate::error::{Error, Result};
 use crate::scalar::{Format, Scalar};
 
@@ -29,6 +29,8 @@ pub struct ModelView<'a, T: Scalar> {
     /// The errors of reading or converting the model. Those of other pairs lie in their slots.
     pub(super) inherited: Rounding,
     pub(crate) meaning: Meaning,
+    /// The rule that the rows were held to, as those of edits will be.
+    pub(super) sums: RowSums,
     /// Each state's place in the tie order; empty for the natural order.
     pub(crate) state_rank: Vec<u32>,
     /// Action numbers with their places in the tie order, by number; empty for the natural order.
@@ -44,6 +46,7 @@ impl<'a, T: Scalar> ModelView<'a, T> {
             borrowed,
             inherited: Rounding::default(),
             meaning: Meaning::default(),
+            sums: RowSums::Check,
             state_rank: Vec::new(),
             action_order: Vec::new(),
             summary: OnceLock::new(),

@@ -233,7 +233,7 @@ fn edits_keep_the_rules_of_the_model() {
         .unwrap()
         .box_pair(1, 0, 0.0, 0.0, [(0, [1.0; 3])])
         .unwrap();
-    let mut boxes = builder.build().unwrap();
+    let mut boxes = builder.build().unwrap().convert::<f64>().unwrap();
     assert!(boxes.set_radius(0, 0, 0.25).unwrap_err().to_string().contains("the box is empty"));
     boxes.set_box_pair(1, 0, 0.0, 0.0, [(0, [3.0, 0.0, 1.0]), (1, [1.0, 0.0, 1.0])]).unwrap();
     assert!(boxes.pair(1, 0).unwrap().transitions().eq([(0, &0.75), (1, &0.25)]));

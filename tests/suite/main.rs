@@ -15,6 +15,7 @@ mod endings;
 mod files;
 mod generic_code;
 mod guard;
+mod kl;
 mod learning;
 mod models;
 mod ordinary_files;

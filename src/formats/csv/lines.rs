@@ -160,10 +160,13 @@ impl Scanner<'_> {
         self.marks.note(text, may_be_large, |cause| {
             at_line(record.number, header.cell_error(column, text, cause))
         });
-        if text.len() == padded.len() && !text.contains(',') {
-            padded
-        } else {
-            text.replace(',', ".").into()
+        // A number with both marks is kept as it is, for the error that it will cause.
+        let has_decimal_comma =
+            text.split('/').any(|part| part.contains(',') && !part.contains('.'));
+        match has_decimal_comma {
+            true => text.replace(',', ".").into(),
+            false if text.len() == padded.len() => padded,
+            false => text.to_owned().into(),
         }
     }
 

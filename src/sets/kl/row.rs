@@ -42,10 +42,13 @@ pub(super) fn tilt<T: Scalar>(
     let mut found = Found { nu, sums: &mut [(); 3].map(|()| [zero.clone()]), divergence, slope };
     found.search(Single, &constants, &radius, Moments { mean, square }, 1, spare.lend(), &mut sum);
 
-    // One more of Newton's steps gives the level of a dual number its derivatives.
+    // The level of a dual number gets the derivatives of one more of Newton's steps.
     let miss = found.divergence[0].minus(&radius[0]);
-    if Magnitude::of(&miss).is_below(Magnitude::of(&found.slope[0]) * SHORT_STEP) {
-        found.nu[0] *= miss / &found.slope[0] + zero.one_like();
+    if zero.has_dual_type()
+        && Magnitude::of(&miss).is_below(Magnitude::of(&found.slope[0]) * SHORT_STEP)
+    {
+        let stepped = (miss / &found.slope[0] + zero.one_like()) * &found.nu[0];
+        found.nu[0] = found.nu[0].clone().with_derivatives_of(|| stepped);
         found.evaluate(Single, &constants, size, spare.lend(), &mut sum);
     }
     let kept = exp_of_negative(found.divergence[0].minus(&radius[0]).lesser(zero));
