@@ -55,7 +55,7 @@ impl<P: Copy> SavedScalar<P> {
         let name = |format: Format| {
             format.bits().map_or("exact".into(), |bits| format!("a float of {bits} bits"))
         };
-        let expected = format_args!(
+        let expected = format!(
             "the one asked for, which is {}; restore it as it was, and convert that",
             name(format)
         );

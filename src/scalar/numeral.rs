@@ -68,12 +68,10 @@ impl Decimal {
 
     #[inline(always)]
     fn near(self) -> Option<Near> {
-        Some(short::quotient(
-            self.negative,
-            self.digits,
-            *FIVES.get(usize::from(self.decimals))?,
-            self.decimals.into(),
-        ))
+        let fives = *FIVES.get(usize::from(self.decimals))?;
+        let Near { value, error } =
+            short::quotient(self.negative, self.digits, fives, self.decimals.into());
+        Some(Near::of_decimal(value, error == 0.0))
     }
 }
 

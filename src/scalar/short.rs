@@ -7,6 +7,19 @@ pub(crate) struct Near {
     pub(crate) error: f64,
 }
 
+impl Near {
+    /// A decimal that is no `f64` counts as half a step off, so that its bounds do not depend on
+    /// how it was spelled.
+    #[inline(always)]
+    pub(super) fn of_decimal(value: f64, is_exact: bool) -> Self {
+        let size = value.abs();
+        Self {
+            value,
+            error: if is_exact { 0.0 } else { (f64::from_bits(size.to_bits() + 1) - size) / 2.0 },
+        }
+    }
+}
+
 /// `numerator / (odd * 2^twos)`, with a sign. The result is normal, since `twos` is at most 128.
 #[inline(always)]
 pub(super) fn quotient(negative: bool, numerator: u64, odd: u64, twos: u32) -> Near {

@@ -133,10 +133,7 @@ pub(super) fn near(text: &str) -> Option<Near> {
     /// Longer decimals are rare enough to go the exact way, which enforces the limits.
     const LONGEST: usize = 64;
     let exact = Parts::scan(text).ok().filter(|_| text.len() <= LONGEST)?.is_f64()?;
-    let value: f64 = text.parse().ok()?;
-    let half_step = (value.abs().next_up() - value.abs()) / 2.0;
-    (exact || half_step.is_normal())
-        .then_some(Near { value, error: if exact { 0.0 } else { half_step } })
+    Some(Near::of_decimal(text.parse().ok()?, exact)).filter(|near| exact || near.error.is_normal())
 }
 
 pub(super) fn write<T: Scalar>(value: &T) -> String {
