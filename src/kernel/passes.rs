@@ -8,10 +8,11 @@ use super::direction::Direction;
 use super::dispatch::{PassKind, Recipe};
 use super::forecast::{AHEAD, CACHED, Forecast};
 use super::lanes::{Lanes, window, window_mut};
-use super::rows::{Context, Kernel, LongRow, ShortRows};
+use super::panels::{BuiltRows, LoneRows, Panels, Stored};
+use super::rows::{Context, Kernel};
 use super::spare::{Spare, registers};
 use super::vectors::{Extremes, Measure, Measuring};
-use crate::model::layout::{BLOCK, Panel, lanes_of};
+use crate::model::layout::BLOCK;
 use crate::scalar::Scalar;
 
 /// What is known of each action's new value before its row is read.
@@ -32,12 +33,6 @@ pub(crate) struct Shared<'a, T: Scalar> {
     pub(crate) direction: Direction,
     /// By panel, a bit for each lane whose row is built; empty if none is.
     pub(crate) built: &'a [u8],
-}
-
-/// Computes the pairs that the kernel does not, by building their rows.
-pub(crate) trait BuiltRows<T> {
-    /// What nature can make of the row in a slot.
-    fn maximum(&mut self, slot: usize) -> T;
 }
 
 /// One thread's share of the states, and its memory.
@@ -95,41 +90,40 @@ impl<T: Scalar> Job<'_, T> {
         let context = &Context { constants: constants.borrow(), ..self.shared.context.clone() };
         let (model, layout, known) = (context.model, &context.model.layout, drift.known);
         let mut spare = Spare::new(model.zero(), &mut self.part.pool);
-        registers!(spare, W: rise, fall, shift, leader, expected, value);
+        registers!(spare, W: rise, fall, shift, leader);
         l.splat(rise, &drift.rise);
         l.splat(fall, &drift.fall);
         l.splat(shift, &model.summary().greatest_reward);
 
         let blocks = &layout.blocks[self.part.blocks.start..=self.part.blocks.end];
-        let (first_slot, bounds) = (blocks[0].first as usize * BLOCK, &mut *self.bounds);
-        let (all_panels, entries) = (&layout.panels[..], &layout.short);
-        let (rewards, radii) = (&layout.reward[..], &layout.radius[..layout.reward.len()]);
-        let (next, probability) = (&entries.next[..], &entries.probability[..entries.next.len()]);
-        let far = known && entries.len() > CACHED;
+        let (all_best, bounds) = (self.best.as_chunks_mut::<BLOCK>().0, &mut *self.bounds);
+        let (first_slot, far) =
+            (blocks[0].first as usize * BLOCK, W > 1 && known && layout.short.len() > CACHED);
+        let panels = Panels {
+            l,
+            kernel,
+            context,
+            columns: Stored::of(layout),
+            direction,
+            built,
+            rise: known.then_some(&*rise),
+            shift,
+        };
+        let built_rows = self.built_rows.as_mut().map(|built| &mut **built as _);
         let mut lone = LoneRows {
             context: &self.shared.context,
             gathered: &mut self.part.gathered,
-            built_rows: self.built_rows.as_mut().map(|built| &mut **built as _),
+            built_rows,
         };
 
-        let states = (self.part.blocks.start * BLOCK..).step_by(BLOCK);
-        let all_best = self.best.as_chunks_mut::<BLOCK>().0;
-        for ((at, block), first_state) in blocks.windows(2).enumerate().zip(states) {
+        for (at, block) in blocks.windows(2).enumerate() {
             if far
-                && W > 1
-                && let (Some(block), Some(best)) =
-                    (blocks.get(at + AHEAD), all_best.get(at + AHEAD))
+                && let Some((&block, best)) = blocks.get(at + AHEAD).zip(all_best.get(at + AHEAD))
             {
-                let forecast = Forecast {
-                    block: *block,
-                    best,
-                    bounds: &bounds[block.first as usize * BLOCK - first_slot..],
-                    rise,
-                    fall,
-                };
-                forecast.prefetch(l, layout, spare.lend());
+                let bounds = &bounds[block.first as usize * BLOCK - first_slot..];
+                Forecast { block, best, bounds, rise, fall }.prefetch(l, layout, spare.lend());
             }
-            let best = &mut all_best[at];
+            let (best, first_state) = (&mut all_best[at], (self.part.blocks.start + at) * BLOCK);
             // First come the panels with a lane for each state, and then each that one state owns.
             let (mut run, mut owner) =
                 (block[0].first as usize..block[0].first_owned as usize, None);
@@ -143,59 +137,16 @@ impl<T: Scalar> Job<'_, T> {
                             l.add(leader, window(best, lane));
                         }
                     }
-                    let in_lanes = |bits: u8| u64::from(bits) >> lane & ((1 << W) - 1);
-                    for (panel, index) in all_panels[run.clone()].iter().zip(run.clone()) {
-                        let (slot, mut open) = (index * BLOCK + lane, in_lanes(panel.live));
-                        if W < BLOCK && open == 0 {
-                            break;
-                        }
-                        let bound = window_mut(bounds, slot - first_slot);
-                        if known {
-                            l.add(bound, rise);
-                            open &= !l.bits(l.lt(bound, leader));
-                            if open == 0 {
-                                continue;
-                            }
-                        }
-                        let built = in_lanes(built.get(index).copied().unwrap_or(0));
-                        let alone = built | if K::READS_ROWS { in_lanes(panel.long) } else { 0 };
-                        if open & !alone != 0 {
-                            let Panel { start, consecutive, ref lengths, .. } = *panel;
-                            let (next, probability, width) =
-                                (&next[start..], &probability[start..], panel.width.into());
-                            let radius = window::<_, W>(radii, slot);
-                            let rows = ShortRows {
-                                entries,
-                                start,
-                                lane,
-                                next,
-                                probability,
-                                width,
-                                lengths,
-                                slot,
-                                radius,
-                                consecutive,
-                            };
-                            kernel.short(l, context, rows, expected, spare.lend());
-                        }
-                        if open & alone != 0 {
-                            lone.compute(
-                                l,
-                                kernel,
-                                slot,
-                                Chosen { lanes: open & alone, built },
-                                expected,
-                                spare.lend(),
-                            );
-                        }
-                        l.set(value, window(rewards, slot));
-                        l.sub(value, shift);
-                        direction.add(l, value, expected);
-                        if known && alone != 0 {
-                            l.set_where(l.lt(bound, leader), value, bound);
-                        }
-                        l.max(leader, value);
-                        l.set(bound, value);
+                    for (panel, index) in layout.panels[run.clone()].iter().zip(run.clone()) {
+                        let slot = index * BLOCK + lane;
+                        panels.raise(
+                            panel,
+                            slot,
+                            window_mut(bounds, slot - first_slot),
+                            leader,
+                            &mut lone,
+                            spare.lend(),
+                        );
                     }
                     match owner {
                         Some(owner) => l.greatest(&mut best[owner], leader),
@@ -205,63 +156,9 @@ impl<T: Scalar> Job<'_, T> {
                 if run.end == block[1].first as usize {
                     break;
                 }
-                (owner, run) = (Some(usize::from(all_panels[run.end].owner)), run.end..run.end + 1);
+                (owner, run) =
+                    (Some(usize::from(layout.panels[run.end].owner)), run.end..run.end + 1);
             }
         }
-    }
-}
-
-/// What it takes to compute rows one at a time: those that are long, or must be built.
-struct LoneRows<'a, T: Scalar> {
-    context: &'a Context<'a, T>,
-    gathered: &'a mut [T],
-    built_rows: Option<&'a mut dyn BuiltRows<T>>,
-}
-
-/// Bits for the lanes that are to be computed, and for those whose rows are built.
-#[derive(Clone, Copy)]
-struct Chosen {
-    lanes: u64,
-    built: u64,
-}
-
-impl<T: Scalar> LoneRows<'_, T> {
-    /// Replaces some lanes of `expected`, whose first is in `slot`. It works out of line and on a
-    /// copy, so that the loop over panels keeps its registers.
-    #[inline(always)]
-    fn compute<K: Kernel, L: Lanes<T, W>, const W: usize>(
-        &mut self,
-        l: L,
-        kernel: K,
-        slot: usize,
-        Chosen { lanes, built }: Chosen,
-        expected: &mut [T; W],
-        mut spare: Spare<'_, T>,
-    ) {
-        registers!(spare, W: copy);
-        l.set(copy, expected);
-        let maxima = &mut *copy;
-        l.apart(
-            #[inline(always)]
-            move || {
-                let constants = l.constants(self.context.constants);
-                let context = &Context { constants: constants.borrow(), ..self.context.clone() };
-                for lane in lanes_of(lanes) {
-                    let out = window_mut::<_, 1>(maxima, lane);
-                    match self.built_rows.as_mut().filter(|_| built >> lane & 1 == 1) {
-                        Some(rows) => out[0] = rows.maximum(slot + lane),
-                        None => kernel.long(
-                            l,
-                            context,
-                            LongRow::new(context.model, slot + lane),
-                            out,
-                            self.gathered,
-                            spare.lend(),
-                        ),
-                    }
-                }
-            },
-        );
-        l.set(expected, copy);
     }
 }

@@ -23,6 +23,7 @@ impl Near {
 /// `numerator / (odd * 2^twos)`, with a sign. The result is normal, since `twos` is at most 128.
 #[inline(always)]
 pub(super) fn quotient(negative: bool, numerator: u64, odd: u64, twos: u32) -> Near {
+    /// Enough bits to round from, and few enough for an `i64`.
     const SCALE: u32 = 61;
     let two_to_the = |power: i32| {
         f64::from_bits(((f64::MAX_EXP - 1 + power) as u64) << (f64::MANTISSA_DIGITS - 1))
