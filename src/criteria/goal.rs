@@ -37,7 +37,6 @@ impl Given {
     }
 
     /// The number, whatever it is.
-    #[cfg(feature = "serde")]
     pub(crate) fn any(&self) -> Result<&Rational, Fault> {
         self.value.as_ref().map_err(Fault::clone)
     }
@@ -48,7 +47,7 @@ impl Given {
         expected: &str,
         test: impl Fn(&Rational) -> bool,
     ) -> Result<&Rational, Fault> {
-        let value = self.value.as_ref().map_err(Fault::clone)?;
+        let value = self.any()?;
         if test(value) { Ok(value) } else { Err(Fault::value(self.name, shown(value), expected)) }
     }
 }

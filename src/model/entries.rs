@@ -16,7 +16,9 @@ const GROWTH_DIVISOR: usize = 8;
 #[inline]
 pub(crate) fn make_room<X>(items: &mut Vec<X>, more: usize) {
     if items.capacity() - items.len() >= more {
-    } else if size_of_val(&items[..]) < LARGE {
+        return;
+    }
+    if size_of_val(&items[..]) < LARGE {
         items.reserve(more);
     } else {
         items.reserve_exact(more.max(items.len() / GROWTH_DIVISOR));

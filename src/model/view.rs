@@ -9,8 +9,8 @@ use super::{Meaning, Pair, Rounding, RowSums, Set, budget};
 use crate::error::{Error, Result};
 use crate::scalar::{Format, Scalar};
 
-/// A checked model that may borrow its rows from your arrays. Every call that reads a model takes
-/// one, and gives the same bits as for a [`Model`](super::Model), which dereferences to it.
+/// A checked model that may borrow its rows from your arrays. A call that takes one gives the
+/// same bits as for a [`Model`](super::Model), which dereferences to it.
 ///
 /// ```
 /// let (rows, rewards, radii) = ([0.9, 0.1, 0.2, 0.8], [1.0, 0.0], [0.1, 0.1]);

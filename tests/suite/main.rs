@@ -16,9 +16,11 @@ mod files;
 mod generic_code;
 mod guard;
 mod kl;
+mod kl_optimum;
 mod learning;
 mod models;
 mod ordinary_files;
+mod own_sets;
 mod policy;
 mod running;
 #[cfg(feature = "serde")]

@@ -1,14 +1,10 @@
-//! Each confidence set against an independent optimiser, and the sweep against each set.
+//! The polytopes against enumeration, and the sweep against each built-in set.
 
-use evi::{
-    ConfidenceSet, Model, ModelBuilder, Optimum, Pair, Ranking, Rational, Scalar, Set, Settings,
-    standard,
-};
+use evi::{ConfidenceSet, Model, ModelBuilder, Optimum, Pair, Rational, Scalar, Set, Settings};
 use rand::RngExt;
 
 use crate::support::{
-    EVERY_LAYOUT, NARROW, Random, TIE_HEAVY, dense_rows, distribution, last, pick, q, ratio,
-    seeded, with_boxes,
+    EVERY_LAYOUT, NARROW, Random, TIE_HEAVY, distribution, pick, q, ratio, seeded, with_boxes,
 };
 
 const GRAIN: i64 = 10;
@@ -96,77 +92,6 @@ fn polytopes_agree_with_enumeration() {
     }
 }
 
-/// The least value of the KL dual, by ternary search on the logarithm of its variable.
-pub(crate) fn kl_dual(centre: &[f64], radius: f64, values: &[f64]) -> f64 {
-    let top = values.iter().copied().fold(f64::MIN, f64::max);
-    let dual = |log: f64| {
-        let mean: f64 =
-            centre.iter().zip(values).map(|(p, v)| p * ((top - v) / log.exp()).ln_1p()).sum();
-        top - log.exp() * (mean - radius).exp_m1()
-    };
-    let (mut low, mut high) = (-45.0, 25.0);
-    for _ in 0..150 {
-        let (a, b) = (low + (high - low) / 3.0, high - (high - low) / 3.0);
-        if dual(a) < dual(b) - 1e-15 || (dual(a) - dual(b)).abs() <= 1e-15 && a > 0.0 {
-            high = b
-        } else {
-            low = a
-        }
-    }
-    dual(low)
-}
-
-#[test]
-fn kl_rows_are_feasible_and_close_the_duality_gap() {
-    for (centre, expected) in [([0.5_f64, 0.5], 0.712_878_631_5), ([1.0, 0.0], 0.095_162_582_0)] {
-        assert!(
-            (Set::Kl.maximize(&centre, &0.1, &[0.0, 1.0]).unwrap().value - expected).abs() < 1e-10
-        );
-    }
-    let mut random = seeded(16);
-    for round in 0..3000 {
-        let (states, support, grain) = (
-            pick(&mut random, &[2, 3, 6, 30]),
-            pick(&mut random, &[1, 2, 5, 30]),
-            pick(&mut random, &[4, 64]),
-        );
-        let floats =
-            |numbers: Vec<Rational>| numbers.iter().map(Rational::to_f64).collect::<Vec<_>>();
-        let (centre, values) = (
-            floats(distribution(&mut random, states, support, grain)),
-            floats(values(&mut random, states)),
-        );
-        let (radius, sign) =
-            (pick(&mut random, &[1e-12, 1e-6, 0.01, 0.3, 2.0, 20.0]), [1.0, -1.0][round % 2]);
-        let Optimum { row, value } = if sign > 0.0 {
-            Set::Kl.maximize(&centre, &radius, &values)
-        } else {
-            Set::Kl.minimize(&centre, &radius, &values)
-        }
-        .unwrap();
-        let divergence: f64 =
-            centre.iter().zip(&row).filter(|(p, _)| **p > 0.0).map(|(p, q)| p * (p / q).ln()).sum();
-        assert!(
-            row.min() >= 0.0 && (row.sum() - 1.0).abs() < 1e-13 && divergence <= radius + 1e-13,
-            "{centre:?} {radius} {values:?}"
-        );
-        let dual =
-            kl_dual(&centre, radius, &values.iter().map(|value| sign * value).collect::<Vec<_>>());
-        assert!(
-            (dual - sign * value).abs() < 1e-12,
-            "{centre:?} {radius} {values:?}: {dual} {value}"
-        );
-    }
-    assert_eq!(Set::Kl.maximize(&[0.25, 0.75], &0.0, &[0.0, 1.0]).unwrap().value, 0.75);
-    assert!(
-        Set::Kl
-            .maximize(&[q("1")], &q("1"), &[q("0")])
-            .unwrap_err()
-            .to_string()
-            .contains("logarithm")
-    );
-}
-
 /// A backup made of each pair's set alone.
 fn pair_by_pair<T: Scalar<Precision = ()>>(
     model: &Model<T>,
@@ -233,38 +158,6 @@ fn the_sweep_computes_what_each_set_does_alone() {
     }
 }
 
-#[cfg(feature = "rug")]
-#[test]
-fn kl_gain_intervals_hold_the_increments_of_a_far_wider_backup() {
-    use crate::support::{Family, Wide, exact, holds};
-    fn check<T: Scalar>(precision: T::Precision, model: &Model<Rational>, settings: &Settings) {
-        let solution = last(&model.convert_at::<T>(precision).unwrap(), settings);
-        let bias: Vec<Wide> =
-            solution.bias().iter().map(|h| Wide::from_rational(&exact(h), 300)).collect();
-        let next =
-            evi::backup(&model.convert_at::<Wide>(300).unwrap(), settings, &bias).unwrap().values;
-        let tiny = q("1e-80");
-        for increment in next.iter().zip(&bias).map(|(new, old)| exact(new) - &exact(old)) {
-            assert!(
-                [increment.clone() - &tiny, increment.clone() + &tiny, increment]
-                    .iter()
-                    .any(|near| holds(&solution, near)),
-                "{solution:?}"
-            );
-        }
-    }
-    let (mut random, family) =
-        (seeded(18), Family { radii: &["0", "1e-20", "1e-5", "0.1", "3", "100"], ..TIE_HEAVY });
-    for round in 0..60 {
-        let settings = Settings::new(1e-6).set(Set::Kl).max_iterations(12);
-        in_each_float!(
-            check,
-            &family.draw(&mut random),
-            &if round % 2 == 0 { settings.clone().pessimistic() } else { settings.clone() }
-        );
-    }
-}
-
 #[test]
 fn an_empty_box_is_refused_by_name() {
     let file = "state,action,next,probability,reward,lower,upper\n0,0,0,1,0,0,1\n1,0,0,.5,0,0,.4\n1,0,1,.5,0,0,.4\n";
@@ -298,61 +191,6 @@ fn an_empty_box_is_refused_by_name() {
     );
 }
 
-/// The L1 ball as a user would wrap it, with its row reversed; or a row that is no row.
-#[derive(Clone, Debug)]
-pub(crate) struct Wrapped {
-    pub(crate) broken: bool,
-}
-
-impl ConfidenceSet for Wrapped {
-    fn maximizer<T: Scalar>(
-        &self,
-        pair: &Pair<'_, T>,
-        ranking: &Ranking<'_, T>,
-        row: &mut Vec<(usize, T)>,
-    ) {
-        Set::L1.maximizer(pair, ranking, row);
-        row.reverse();
-        row[0].0 += if self.broken { 100 } else { 0 };
-    }
-
-    fn roundoff(&self, entries: usize) -> f64 {
-        Set::L1.roundoff(entries)
-    }
-}
-
-#[test]
-fn a_user_s_set_runs_through_the_same_iteration() {
-    let mut random = seeded(19);
-    for round in 0..100 {
-        let (model, settings) = (TIE_HEAVY.draw(&mut random), Settings::new(1e-3));
-        let settings = if round % 2 == 0 { settings.pessimistic() } else { settings };
-        let (own, built_in) = (
-            last(&model, &settings.clone().set(Wrapped { broken: false })),
-            last(&model, &settings),
-        );
-        assert!(
-            own == built_in
-                && dense_rows(&own.rows(&model).unwrap())
-                    == dense_rows(&built_in.rows(&model).unwrap())
-        );
-    }
-    let (river, settings) = (standard::river_swim(6).unwrap(), Settings::new(1e-4));
-    let study =
-        evi::Study::new(&river, &settings.clone().set(Wrapped { broken: false }), &[]).unwrap();
-    assert_eq!(study.trial(evi::Precision::F64).unwrap().agreement, evi::Agreement::Same);
-    let mut solver = evi::Solver::new(&settings.clone().set(Wrapped { broken: true }));
-    let mut run = solver.start(&river).unwrap();
-    assert_eq!([run.step(), run.step()], [None, Some(evi::Outcome::SetFailed)]);
-    assert!(run.stop().gain().is_none());
-    assert!(
-        evi::solve(&river, &settings.set(Wrapped { broken: true }))
-            .unwrap_err()
-            .to_string()
-            .contains("unknown states")
-    );
-}
-
 #[test]
 fn listed_states_of_no_probability_are_outside_the_support_and_keep_their_bounds() {
     let mut builder = ModelBuilder::new(80).unwrap();
@@ -376,46 +214,4 @@ fn listed_states_of_no_probability_are_outside_the_support_and_keep_their_bounds
         evi::backup(&walled, &Settings::new(1.0).set(Set::Box), &[0.0, 1.0]).unwrap().values[0],
         0.0
     );
-}
-
-/// A user's set that passes its work on to a built-in one, and says nothing of itself.
-#[derive(Clone, Debug)]
-struct Silent(Set);
-
-impl ConfidenceSet for Silent {
-    fn maximizer<T: Scalar>(
-        &self,
-        pair: &Pair<'_, T>,
-        ranking: &Ranking<'_, T>,
-        row: &mut Vec<(usize, T)>,
-    ) {
-        self.0.maximizer(pair, ranking, row);
-    }
-
-    fn roundoff(&self, entries: usize) -> f64 {
-        self.0.roundoff(entries)
-    }
-}
-
-#[test]
-fn a_set_that_wraps_kl_is_refused_without_a_logarithm() {
-    let river = standard::river_swim(6).unwrap().with_radius(0.1).unwrap();
-    let settings = Settings::new(1e-3).set(Silent(Set::Kl));
-    let refusal = evi::solve(&river, &settings).unwrap_err();
-    assert!(refusal.to_string().contains("logarithm"), "{refusal}");
-    let refusal =
-        Silent(Set::Kl).maximize(&[q("1/2"), q("1/2")], &q("0.1"), &[q("0"), q("1")]).unwrap_err();
-    assert!(refusal.to_string().contains("logarithm"), "{refusal}");
-    evi::solve(&river.convert::<f64>().unwrap(), &settings).unwrap();
-}
-
-#[test]
-fn the_cap_on_radii_is_the_set_s() {
-    let river = standard::river_swim(6).unwrap().convert::<f64>().unwrap();
-    let large = river.clone().with_radius(1e9).unwrap();
-    assert_eq!(*large.pair(0, 0).unwrap().radius(), 1e9);
-    let (endless, settings) = (river.with_radius(f64::INFINITY).unwrap(), Settings::new(1e-3));
-    assert_eq!(evi::solve(&endless, &settings).unwrap(), evi::solve(&large, &settings).unwrap());
-    let refusal = evi::solve(&endless, &settings.set(Silent(Set::L1))).unwrap_err();
-    assert!(refusal.to_string().contains("radius"), "{refusal}");
 }

@@ -5,7 +5,9 @@ use evi::{
     ConfidenceSet, Model, ModelBuilder, Nature, Pair, Rational, Scalar, Set, Settings, reference,
 };
 
-use crate::sets::{Wrapped, dot, kl_dual, lattice, values};
+use crate::kl_optimum::kl_dual;
+use crate::own_sets::Wrapped;
+use crate::sets::{dot, lattice, values};
 use crate::support::{
     EVERY_LAYOUT, Family, TIE_HEAVY, dense_rows, exacts, last, model, pick, q, seeded, with_boxes,
     with_transition_rewards,

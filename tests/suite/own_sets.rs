@@ -1,0 +1,102 @@
+//! Sets that users write themselves.
+
+use evi::{ConfidenceSet, Pair, Ranking, Scalar, Set, Settings, standard};
+
+use crate::support::{TIE_HEAVY, dense_rows, last, q, seeded};
+
+/// The L1 ball as a user would wrap it, with its row reversed; or a row that is no row.
+#[derive(Clone, Debug)]
+pub(crate) struct Wrapped {
+    pub(crate) broken: bool,
+}
+
+impl ConfidenceSet for Wrapped {
+    fn maximizer<T: Scalar>(
+        &self,
+        pair: &Pair<'_, T>,
+        ranking: &Ranking<'_, T>,
+        row: &mut Vec<(usize, T)>,
+    ) {
+        Set::L1.maximizer(pair, ranking, row);
+        row.reverse();
+        row[0].0 += if self.broken { 100 } else { 0 };
+    }
+
+    fn roundoff(&self, entries: usize) -> f64 {
+        Set::L1.roundoff(entries)
+    }
+}
+
+#[test]
+fn a_user_s_set_runs_through_the_same_iteration() {
+    let mut random = seeded(19);
+    for round in 0..100 {
+        let (model, settings) = (TIE_HEAVY.draw(&mut random), Settings::new(1e-3));
+        let settings = if round % 2 == 0 { settings.pessimistic() } else { settings };
+        let (own, built_in) = (
+            last(&model, &settings.clone().set(Wrapped { broken: false })),
+            last(&model, &settings),
+        );
+        assert!(
+            own == built_in
+                && dense_rows(&own.rows(&model).unwrap())
+                    == dense_rows(&built_in.rows(&model).unwrap())
+        );
+    }
+    let (river, settings) = (standard::river_swim(6).unwrap(), Settings::new(1e-4));
+    let study =
+        evi::Study::new(&river, &settings.clone().set(Wrapped { broken: false }), &[]).unwrap();
+    assert_eq!(study.trial(evi::Precision::F64).unwrap().agreement, evi::Agreement::Same);
+    let mut solver = evi::Solver::new(&settings.clone().set(Wrapped { broken: true }));
+    let mut run = solver.start(&river).unwrap();
+    assert_eq!([run.step(), run.step()], [None, Some(evi::Outcome::SetFailed)]);
+    assert!(run.stop().gain().is_none());
+    assert!(
+        evi::solve(&river, &settings.set(Wrapped { broken: true }))
+            .unwrap_err()
+            .to_string()
+            .contains("unknown states")
+    );
+}
+
+/// A user's set that passes its work on to a built-in one, and says nothing of itself.
+#[derive(Clone, Debug)]
+struct Silent(Set);
+
+impl ConfidenceSet for Silent {
+    fn maximizer<T: Scalar>(
+        &self,
+        pair: &Pair<'_, T>,
+        ranking: &Ranking<'_, T>,
+        row: &mut Vec<(usize, T)>,
+    ) {
+        self.0.maximizer(pair, ranking, row);
+    }
+
+    fn roundoff(&self, entries: usize) -> f64 {
+        self.0.roundoff(entries)
+    }
+}
+
+#[test]
+fn a_set_that_wraps_kl_is_refused_without_a_logarithm() {
+    let river = standard::river_swim(6).unwrap().with_radius(0.1).unwrap();
+    let settings = Settings::new(1e-3).set(Silent(Set::Kl));
+    let refusal = evi::solve(&river, &settings).unwrap_err();
+    assert!(refusal.to_string().contains("logarithm"), "{refusal}");
+    let refusal =
+        Silent(Set::Kl).maximize(&[q("1/2"), q("1/2")], &q("0.1"), &[q("0"), q("1")]).unwrap_err();
+    assert!(refusal.to_string().contains("logarithm"), "{refusal}");
+    evi::solve(&river.convert::<f64>().unwrap(), &settings).unwrap();
+}
+
+#[test]
+fn the_cap_on_radii_is_the_set_s() {
+    let river = standard::river_swim(6).unwrap().convert::<f64>().unwrap();
+    let large = river.clone().with_radius(1e9).unwrap();
+    assert_eq!(*large.pair(0, 0).unwrap().radius(), 1e9);
+    let (endless, settings) = (river.with_radius(f64::INFINITY).unwrap(), Settings::new(1e-3));
+    assert_eq!(evi::solve(&endless, &settings).unwrap(), evi::solve(&large, &settings).unwrap());
+    let refusal = evi::solve(&endless, &settings.set(Silent(Set::L1))).unwrap_err();
+    assert!(refusal.to_string().contains("radius"), "{refusal}");
+}
