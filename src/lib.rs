@@ -31,6 +31,7 @@
 //! Build with `--release`: unoptimised, the kernels are many times slower.
 
 mod certify;
+mod chain;
 mod criteria;
 mod error;
 mod formats;
@@ -58,7 +59,10 @@ pub use model::{
 };
 #[cfg(feature = "ndarray")]
 pub use ndarray;
-pub use policy::{Evaluation, Nature, diameter, evaluate, policy_iteration};
+pub use policy::{
+    Evaluation, Nature, Progress, Sensitivity, diameter, diameter_from, evaluate, evaluate_policy,
+    evaluate_randomized, policy_iteration, policy_iteration_with, solve_precisely,
+};
 pub use precision::{Precision, ScalarTask};
 #[cfg(feature = "rug")]
 pub use rug;

@@ -43,8 +43,18 @@ pub const WORK: u64 = 1_000_000_000_000;
 /// counts as its transitions times the 64-bit words in its numbers plus 32.
 pub const CERTIFIED_WORK: u64 = 5_000_000_000;
 
-/// States in policy iteration and policy evaluation, which hold a square matrix.
-pub const LINEAR_STATES: usize = 2_500;
+/// States in policy iteration and policy evaluation.
+pub const LINEAR_STATES: usize = 20_000_000;
 
-/// The same in exact arithmetic or above 256 bits, and for the diameter.
-pub const COSTLY_LINEAR_STATES: usize = 500;
+/// The same in exact arithmetic.
+pub const COSTLY_LINEAR_STATES: usize = 100_000;
+
+/// States times transitions in a diameter, which takes a linear solve for each state.
+pub const DIAMETER_SIZE: u64 = 10_000_000_000;
+
+/// Bytes in the factors of one Markov chain. They are counted first, and a chain whose factors would
+/// take more is left to Krylov steps.
+pub const FACTOR_BYTES: u64 = 1 << 32;
+
+/// Bits in all the digits that exact policy iteration computes of one bias.
+pub const EXACT_BIAS_BITS: u64 = 1 << 33;

@@ -6,8 +6,10 @@ mod jobs;
 mod learning;
 mod methods;
 mod models;
+mod policies;
 mod scalars;
 mod sets;
+mod slow_models;
 mod solves;
 mod straightforward;
 mod textbook;
@@ -15,7 +17,7 @@ mod timing;
 
 type Table = fn() -> evi::Result<()>;
 
-const TABLES: [(&str, Table); 17] = [
+const TABLES: [(&str, Table); 20] = [
     ("arrays", jobs::from_arrays),
     ("rows", jobs::from_rows),
     ("edits", jobs::edits_and_results),
@@ -28,8 +30,11 @@ const TABLES: [(&str, Table); 17] = [
     ("sets", sets::against_straightforward),
     ("rewards", sets::transition_rewards),
     ("certified", methods::certified),
-    ("policy", methods::policy_iteration),
-    ("exact-gain", methods::exact_gain),
+    ("policy", policies::slow_mixing),
+    ("quick", policies::quick_mixing),
+    ("digits", policies::many_digits),
+    ("diameter", policies::diameters),
+    ("exact-gain", policies::exact_gain),
     ("learning", learning::against_simulation),
     ("early", learning::early_steps),
     ("interfaces", interfaces::at_two_sizes),

@@ -4,8 +4,7 @@ use std::time::Instant;
 
 use evi::learn::{Agent, Confidence, Counts, Simulator};
 use evi::{
-    Error, Model, ModelBuilder, Outcome, Precision, Rational, Scalar, ScalarTask, Settings,
-    Solution, SolveError,
+    Error, Model, ModelBuilder,  Rational, Scalar, ScalarTask, Settings
 };
 use indicatif::ProgressBar;
 use rayon::prelude::*;
@@ -17,12 +16,6 @@ const POINTS: u64 = 200;
 
 /// The error allowed in the optimal gain, as a share of the range of the rewards.
 const GAIN_ACCURACY: f64 = 1e-9;
-
-/// Above this many states, value iteration is tried before policy iteration.
-const MANY_STATES: usize = 1000;
-
-/// The bits for a model whose bias is too large for `f64` to give the gain.
-const WIDER: u32 = 256;
 
 #[derive(Debug)]
 pub(crate) struct Experiment {
@@ -109,43 +102,28 @@ fn optimal_gain(model: &Model<Rational>, epsilon: f64) -> Result<f64> {
         let row = pair.transitions().map(|(next, p)| (next, p.clone()));
         builder.pair(pair.state(), pair.action(), pair.reward().clone(), 0.into(), row)?;
     }
-    let (nominal, settings) = (builder.build()?, Settings::new(epsilon));
-    let mut gain = match nominal.state_count() {
-        ..=MANY_STATES => Precision::F64.run(ByPolicies(&nominal, &settings)),
-        _ => middle(evi::solve(&nominal.convert::<f64>()?, &settings.clone().aperiodicity(0.9))),
-    };
-    if let Err(Error::Unconverged {
-        outcome: Outcome::PrecisionLimit | Outcome::IterationLimit,
-        ..
-    }) = gain
-        && nominal.state_count() <= evi::limits::LINEAR_STATES
-    {
-        gain = Precision::Bits(WIDER).run(ByPolicies(&nominal, &settings));
-    }
     // The solver's remedies are settings that this example does not have.
-    gain.map_err(|error| match error.counted_from(model.first_state()) {
-        Error::Unconverged { outcome, .. } => {
-            format!("regret needs the optimal gain, but {outcome}").into()
-        }
-        error => format!("regret needs the optimal gain, but {error}").into(),
-    })
-}
-
-/// The optimal gain by policy iteration.
-struct ByPolicies<'a>(&'a Model<Rational>, &'a Settings);
-
-impl ScalarTask for ByPolicies<'_> {
-    type Output = evi::Result<f64>;
-
-    fn run<T: Scalar>(self, precision: T::Precision) -> evi::Result<f64> {
-        middle(evi::policy_iteration(&self.0.convert_at::<T>(precision)?, self.1))
+    let solution =
+        evi::solve_precisely(&builder.build()?, &Settings::new(epsilon)).map_err(|error| {
+            match Error::from(error) {
+                Error::Unconverged { outcome, .. } => {
+                    format!("regret needs the optimal gain, but {outcome}")
+                }
+                error => format!(
+                    "regret needs the optimal gain, but {}",
+                    error.counted_from(model.first_state())
+                ),
+            }
+        })?;
+    let (low, high) =
+        solution.gain().map_or((f64::NAN, f64::NAN), |(low, high)| (low.to_f64(), high.to_f64()));
+    if solution.gains().is_some() {
+        let message = format!(
+            "regret needs the optimal gain, but that differs between states: from {low:.6} to {high:.6}"
+        );
+        return Err(message.into());
     }
-}
-
-fn middle<T: Scalar>(
-    solution: std::result::Result<Solution<T>, SolveError<T>>,
-) -> evi::Result<f64> {
-    Ok(solution?.gain().map_or(f64::NAN, |(low, high)| low.to_f64() / 2.0 + high.to_f64() / 2.0))
+    Ok(low / 2.0 + high / 2.0)
 }
 
 impl Curves {

@@ -15,7 +15,7 @@ pub(crate) struct Arguments {
     /// Stop when the span of the increments is below this
     #[arg(long, default_value = "1e-6")]
     epsilon: Rational,
-    /// f64, f32, f16, bf16, mp<BITS>, exact or certified
+    /// f64, f32, f16, bf16, mp<BITS>, exact, certified, or auto for as many bits as policy iteration needs
     #[arg(long, default_value = "f64", value_parser = arithmetic, verbatim_doc_comment)]
     pub(crate) scalar: Arithmetic,
     /// Replace every radius
@@ -42,7 +42,7 @@ pub(crate) struct Arguments {
     /// Print one JSON object
     #[arg(long)]
     pub(crate) json: bool,
-    /// Policy iteration answers slowly mixing models, and gives the exact gain with --scalar exact
+    /// Policy iteration is the fast one for slow mixing, a discount near 1 or many digits, and gives each state its own gain
     #[arg(long, value_enum, default_value_t = Method::ValueIteration)]
     pub(crate) method: Method,
     /// The confidence set [default: l1, or box if the file has lower and upper columns]
@@ -72,12 +72,17 @@ pub(crate) struct Arguments {
 pub(crate) enum Arithmetic {
     Plain(Precision),
     Certified,
+    Auto,
 }
 
 fn arithmetic(name: &str) -> Result<Arithmetic, String> {
     match name {
         "certified" => Ok(Arithmetic::Certified),
-        _ => name.parse().map(Arithmetic::Plain).map_err(|error| format!("{error} (or certified)")),
+        "auto" => Ok(Arithmetic::Auto),
+        _ => name
+            .parse()
+            .map(Arithmetic::Plain)
+            .map_err(|error| format!("{error} (or certified or auto)")),
     }
 }
 
@@ -92,6 +97,12 @@ fn set_names() -> impl TypedValueParser<Value = Set> {
 }
 
 impl Arguments {
+    /// The span at which a run ends, unless it has a horizon.
+    pub(crate) fn final_span(&self) -> Option<f64> {
+        let lost =
+            self.discount.as_ref().map_or(1.0, |discount| (Rational::from(1) - discount).to_f64());
+        self.horizon.is_none().then(|| self.epsilon.to_f64() * lost)
+    }
     pub(crate) fn settings(&self) -> Settings {
         let mut settings = Settings::new(self.epsilon.clone());
         if let Some(set) = self.set {

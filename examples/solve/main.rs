@@ -9,21 +9,25 @@
 mod arguments;
 #[path = "../common/output.rs"]
 mod output;
+mod progress;
 mod report;
 #[cfg(test)]
 mod tests;
 
 use std::fs::File;
-use std::io::{IsTerminal, Write};
+use std::io::Write;
+use std::ops::ControlFlow;
 use std::process::ExitCode;
 use std::time::{Duration, Instant};
 
 use clap::Parser;
-use evi::{Model, Rational, RowSums, Scalar, ScalarTask, Settings, Solution, SolveError, Solver};
-use indicatif::ProgressBar;
+use evi::{
+    Emulated, Model, Rational, RowSums, Scalar, ScalarTask, Settings, Solution, SolveError, Solver,
+};
 
 use arguments::{Arguments, Arithmetic, Method};
 use output::Result;
+use progress::Watch;
 use report::Report;
 
 fn main() -> ExitCode {
@@ -42,6 +46,7 @@ fn run(arguments: &Arguments) -> Result<Report> {
         .num_threads(arguments.threads.unwrap_or(0).into())
         .build()?;
     pool.install(|| match arguments.scalar {
+        Arithmetic::Auto => solve_precisely(arguments),
         Arithmetic::Certified => certify(arguments),
         Arithmetic::Plain(precision) => precision.run(arguments),
     })
@@ -87,10 +92,15 @@ fn solve<T: Scalar>(arguments: &Arguments, precision: T::Precision) -> Result<Re
     let model = load::<T>(arguments, precision)?;
     let settings = arguments.settings();
     let mut solver = Solver::new(&settings);
-    let (solution, seconds) = best_time(arguments, |progress| {
+    let (solution, seconds) = best_time(arguments, |watch| {
         let solution = match arguments.method {
-            Method::ValueIteration => iterate(&mut solver, &model, progress),
-            Method::PolicyIteration => timed(|| evi::policy_iteration(&model, &settings)),
+            Method::ValueIteration => iterate(&mut solver, &model, watch),
+            Method::PolicyIteration => timed(|| {
+                evi::policy_iteration_with(&model, &settings, |progress| {
+                    watch.policy(progress);
+                    ControlFlow::Continue(())
+                })
+            }),
         };
         let last = solution.0.or_else(SolveError::last_iterate);
         Ok((last.map_err(|error| error.counted_from(model.first_state()))?, solution.1))
@@ -106,20 +116,44 @@ fn solve<T: Scalar>(arguments: &Arguments, precision: T::Precision) -> Result<Re
 fn iterate<T: Scalar>(
     solver: &mut Solver<T>,
     model: &Model<T>,
-    progress: &ProgressBar,
+    watch: &mut Watch,
 ) -> (std::result::Result<Solution<T>, SolveError<T>>, Duration) {
     let (solution, time) = timed(|| {
         let mut run = solver.start(model)?;
-        while !progress.is_hidden() && run.step().is_none() {
-            // Often enough for slow sweeps, and seldom enough for fast ones.
-            if run.iterations().trailing_zeros() + 8 >= run.iterations().ilog2() {
-                let span = run.span().map_or(f64::NAN, T::to_f64);
-                progress.set_message(format!("sweep {}, span {span:.3e}", run.iterations()));
-            }
+        while run.step().is_none() {
+            watch.sweep(run.iterations(), || run.span().map_or(f64::NAN, T::to_f64));
         }
         run.finish()
     });
     (solution.cloned(), time)
+}
+
+fn solve_precisely(arguments: &Arguments) -> Result<Report> {
+    if arguments.method != Method::PolicyIteration {
+        return Err("--scalar auto needs --method policy-iteration".into());
+    }
+    let (model, settings) = (load::<Rational>(arguments, ())?, arguments.settings());
+    let (solution, seconds) =
+        best_time(arguments, |_| Ok(timed(|| evi::solve_precisely(&model, &settings))))?;
+    let solution = solution
+        .or_else(SolveError::last_iterate)
+        .map_err(|error| error.counted_from(model.first_state()))?;
+    let rows = arguments.json.then(|| solution.rows(&model)).transpose()?;
+    // The fractions are mostly floats, which read better as decimals.
+    let solution = solution.convert_at::<Emulated>(bits_for(&solution))?;
+    Ok(Report::new(&model, &solution, rows, seconds))
+}
+
+/// Enough bits to hold a solution's bias exactly, unless that is no binary fraction.
+fn bits_for(solution: &Solution<Rational>) -> u32 {
+    let longest = solution
+        .bias()
+        .iter()
+        .chain(solution.gain().into_iter().flat_map(<[_; 2]>::from))
+        .chain(solution.values().into_iter().flatten())
+        .map(|number| number.numerator().bits())
+        .max();
+    longest.unwrap_or(0).clamp(f64::MANTISSA_DIGITS.into(), evi::limits::PRECISION.into()) as u32
 }
 
 fn certify(arguments: &Arguments) -> Result<Report> {
@@ -160,21 +194,14 @@ fn timed<V>(work: impl FnOnce() -> V) -> (V, Duration) {
     (work(), start.elapsed())
 }
 
-/// The last of the repeated solves, and the least time. A spinner shows on a terminal.
+/// The last of the repeated solves, and the least time. The first is watched.
 fn best_time<V>(
     arguments: &Arguments,
-    mut solve: impl FnMut(&ProgressBar) -> Result<(V, Duration)>,
+    mut solve: impl FnMut(&mut Watch) -> Result<(V, Duration)>,
 ) -> Result<(V, f64)> {
-    let watched = !arguments.json && std::io::stderr().is_terminal();
-    let progress = if watched { ProgressBar::new_spinner() } else { ProgressBar::hidden() };
-    if watched {
-        progress.enable_steady_tick(Duration::from_millis(200));
-    }
-    let first = solve(&progress);
-    progress.finish_and_clear();
-    let (mut result, mut best) = first?;
+    let (mut result, mut best) = solve(&mut Watch::new(true, arguments.final_span()))?;
     for _ in 1..arguments.repeat {
-        let (again, time) = solve(&ProgressBar::hidden())?;
+        let (again, time) = solve(&mut Watch::new(false, None))?;
         (result, best) = (again, best.min(time));
     }
     Ok((result, best.as_secs_f64()))

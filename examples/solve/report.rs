@@ -43,6 +43,9 @@ pub(crate) struct Report {
     bias: Vec<String>,
     rows: Vec<Map<String, Value>>,
     gain: Option<[String; 2]>,
+    /// If they differ between states.
+    gains: Option<Vec<String>>,
+    gain_bounds: Option<[Vec<String>; 2]>,
     value_bounds: Option<[Vec<String>; 2]>,
     seconds: f64,
     /// What settled a certified answer.
@@ -82,6 +85,13 @@ impl Report {
             bias: texts(solution.bias()),
             rows: rows.collect(),
             gain: solution.gain().map(|(low, high)| [low.to_text(), high.to_text()]),
+            gains: solution
+                .gains()
+                .map(|gains| gains.iter().take(states).map(T::to_text).collect()),
+            gain_bounds: solution
+                .gains()
+                .and(solution.gain_bounds())
+                .map(|(low, high)| [texts(&low), texts(&high)]),
             value_bounds: solution.value_bounds().map(|(low, high)| [texts(&low), texts(&high)]),
             seconds,
             remark: None,
@@ -120,6 +130,8 @@ impl Serialize for Report {
         map.serialize_entry("bias", &self.bias)?;
         map.serialize_entry("rows", &self.rows)?;
         put(&mut map, "gain", self.gain.as_ref())?;
+        put(&mut map, "gains", self.gains.as_ref())?;
+        put(&mut map, "gain_bounds", self.gain_bounds.as_ref())?;
         map.serialize_entry("solve_seconds", &self.seconds)?;
         map.end()
     }
@@ -144,6 +156,12 @@ impl fmt::Display for Report {
         }
         writeln!(f, "iterations  {}", self.iterations)?;
         match &self.gain {
+            Some([low, high]) if self.gains.is_some() => writeln!(
+                f,
+                "gain        differs by state, from {} to {}",
+                brief(low, 30),
+                brief(high, 30)
+            )?,
             Some([low, high]) if low == high => writeln!(f, "gain        {}", brief(low, 70))?,
             Some([low, high]) => {
                 writeln!(f, "gain        {} to {}", brief(low, 30), brief(high, 30))?
@@ -151,10 +169,12 @@ impl fmt::Display for Report {
             None => {}
         }
         writeln!(f, "time        {:.3?}", std::time::Duration::from_secs_f64(self.seconds))?;
-        write!(f, "\nstate  action  {:>24}  {:>24}", "value", "bias")?;
+        let (name, column) =
+            if self.gains.is_some() { ("gain", &self.gains) } else { ("value", &self.values) };
+        write!(f, "\nstate  action  {name:>24}  {:>24}", "bias")?;
         for (state, (action, bias)) in self.policy.iter().zip(&self.bias).enumerate().take(SHOWN) {
             let value =
-                self.values.as_ref().map_or("overflow".into(), |values| brief(&values[state], 23));
+                column.as_ref().map_or("overflow".into(), |values| brief(&values[state], 23));
             let state = state + self.first_state;
             let end = if self.terminal.contains(&state) { "  terminal" } else { "" };
             write!(f, "\n{state:>5}  {action:>6}  {value:>24}  {:>24}{end}", brief(bias, 23))?;

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use nalgebra::DVector;
 
 use super::{Conclusion, Verdict};
-use crate::scalar::{Magnitude, Scalar};
+use crate::scalar::{Arithmetic, Magnitude, Scalar};
 use crate::sweep::Interval;
 
 /// What is guaranteed of the true answer.
@@ -15,8 +15,27 @@ pub(crate) enum Bound<T> {
     Unknown,
     /// The optimal gain from every state lies in this interval.
     Gain(Interval<T>),
+    /// The optimal gain from each state lies in an interval of its own.
+    Gains(Arc<Gains<T>>),
     /// The values are within this distance of the optimal ones.
     Values { error: T },
+}
+
+/// Gains that differ between states.
+#[derive(Clone, Debug)]
+pub(crate) struct Gains<T> {
+    pub(crate) estimates: Vec<T>,
+    pub(crate) bounds: Interval<Vec<T>>,
+    /// The least lower bound and the greatest upper one.
+    pub(crate) hull: Interval<T>,
+}
+
+impl<T: Scalar> Gains<T> {
+    pub(crate) fn new(estimates: Vec<T>, bounds: Interval<Vec<T>>) -> Self {
+        let low = bounds.low.iter().fold(&bounds.low[0], Arithmetic::lesser).clone();
+        let high = bounds.high.iter().fold(&bounds.high[0], Arithmetic::greater).clone();
+        Self { estimates, bounds, hull: Interval { low, high } }
+    }
 }
 
 #[derive(Clone, Debug)]

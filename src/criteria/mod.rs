@@ -8,7 +8,7 @@ mod goal;
 mod horizon;
 mod offset;
 
-pub(crate) use findings::{Bound, Findings, Memory};
+pub(crate) use findings::{Bound, Findings, Gains, Memory};
 pub(crate) use goal::{Given, Goal};
 
 use crate::error::{Error, Result};

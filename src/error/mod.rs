@@ -52,9 +52,6 @@ pub enum Error {
     /// A method does not cover what it was asked for.
     #[error("{method} does not cover {what}")]
     Unsupported { method: &'static str, what: &'static str },
-    /// The optimal gain depends on the starting state, so there is no one gain to return.
-    #[error("the optimal gain differs between states: {} from state {} but {} from state {}", .gains[0], .states[0], .gains[1], .states[1])]
-    UnequalGains { states: [usize; 2], gains: [String; 2] },
     /// A run ended without converging. [`SolveError`](crate::SolveError) has the last iterate.
     #[error("no convergence after {iterations} iterations: {explanation}")]
     Unconverged { outcome: Outcome, iterations: u64, explanation: String },
@@ -81,17 +78,13 @@ impl Error {
     /// ```
     #[must_use]
     pub fn counted_from(mut self, first_state: usize) -> Self {
-        let states = match &mut self {
-            Self::UnequalGains { states, .. } => &mut states[..],
-            Self::Pair { state, .. }
-            | Self::NoAction { state }
-            | Self::Order { what: "state", item: state, .. }
-            | Self::Undecided(Doubt::Action { state } | Doubt::Row { state }) => {
-                std::slice::from_mut(state)
-            }
-            _ => &mut [],
-        };
-        states.iter_mut().for_each(|state| *state = state.wrapping_add(first_state));
+        if let Self::Pair { state, .. }
+        | Self::NoAction { state }
+        | Self::Order { what: "state", item: state, .. }
+        | Self::Undecided(Doubt::Action { state } | Doubt::Row { state }) = &mut self
+        {
+            *state = state.wrapping_add(first_state);
+        }
         self
     }
 }

@@ -8,7 +8,7 @@ use super::layout::Extras;
 use super::placing::Place;
 use super::rounding::{Flaw, Rounding, Slip};
 use super::staging::Staging;
-use super::{Draft, Model, ModelView, Pair};
+use super::{Draft, Model, ModelBuilder, ModelView, Pair};
 use crate::error::{Fault, Result, check_format};
 use crate::scalar::{Arithmetic, Scalar};
 
@@ -184,20 +184,32 @@ impl<T: Scalar> Model<T> {
         self
     }
 
-    /// The same with these errors, and no others.
-    pub(crate) fn inheriting(self, rounding: Rounding) -> Self {
-        let mut model = self.forget_rounding();
-        model.view.inherited = rounding;
-        model.view.forget_summary();
-        model
-    }
-
-    /// The same with every radius exactly 0.
-    pub(crate) fn nominal(mut self) -> Self {
-        self.view.layout.radius.fill(self.view.zero.clone());
-        self.view.inherited.radius = Slip::default();
+    /// The same with the errors of another model's rows, and these in the rewards.
+    pub(crate) fn rounded_as(mut self, other: &ModelView<'_, T>, reward: Slip) -> Self {
+        let Rounding { grain, row, defect, rows_rounded, support_lost, .. } = *other.rounding();
+        self.view.inherited = Rounding {
+            reward,
+            grain,
+            row,
+            defect,
+            rows_rounded,
+            support_lost,
+            ..Rounding::default()
+        };
         self.view.forget_summary();
         self
+    }
+}
+
+impl<T: Scalar> ModelView<'_, T> {
+    /// The model of the centres alone, with each pair's mean reward.
+    pub(crate) fn nominal(&self) -> Result<Model<T>> {
+        let mut builder = ModelBuilder::new(self.state_count())?;
+        for pair in self.all_pairs() {
+            let row = pair.transitions().map(|(next, p)| (next, p.clone()));
+            builder.pair(pair.state, pair.action, pair.reward.clone(), pair.zero.clone(), row)?;
+        }
+        Ok(builder.build()?.rounded_as(self, self.rounding().reward))
     }
 }
 

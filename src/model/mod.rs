@@ -36,14 +36,15 @@ use std::ops::Deref;
 pub use builder::ModelBuilder;
 pub(crate) use draft::Draft;
 pub(crate) use entries::{Entries, Entry, make_room};
-pub(crate) use graph::Graph;
 pub use graph::is_communicating;
+pub(crate) use graph::{Edge, Graph};
 pub(crate) use head::Radius;
 pub use meaning::Set;
 pub(crate) use meaning::{Estimate, Meaning};
 pub use pair::Pair;
 pub(crate) use placing::Place;
-pub(crate) use rounding::Rounding;
+pub(crate) use rounding::{Rounding, Slip};
+pub(crate) use row_sum::REPAIRABLE;
 pub use row_sum::RowSums;
 #[cfg(feature = "serde")]
 pub(crate) use saved::SavedModel;

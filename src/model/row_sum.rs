@@ -32,7 +32,7 @@ pub enum RowSums {
 
 /// The largest defect that is repaired without being asked. The last digits admit a decimal row
 /// that is off by exactly 1e-5.
-pub(super) const REPAIRABLE: f64 = 1.000_000_001e-5;
+pub(crate) const REPAIRABLE: f64 = 1.000_000_001e-5;
 
 /// Outweighs the few roundings that turn a sum's parts into a shortfall.
 const LAST_ROUNDINGS: f64 = 1.000_000_000_001;

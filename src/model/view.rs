@@ -7,7 +7,7 @@ use super::layout::{Choice, Kind, Layout, Long};
 use super::summary::Summary;
 use super::{Meaning, Pair, Rounding, RowSums, Set, budget};
 use crate::error::{Error, Result};
-use crate::scalar::{Format, Scalar};
+use crate::scalar::{Format, Magnitude, Scalar};
 
 /// A checked model that may borrow its rows from your arrays. A call that takes one gives the
 /// same bits as for a [`Model`](super::Model), which dereferences to it.
@@ -176,6 +176,14 @@ impl<'a, T: Scalar> ModelView<'a, T> {
         budget(&self.summary().least_radius)
     }
 
+    /// A state's action numbers, in ascending order.
+    pub(crate) fn actions_by_number(&self, state: usize) -> Vec<usize> {
+        let mut actions: Vec<usize> =
+            self.layout.choices(state).iter().map(|choice| choice.action as usize).collect();
+        actions.sort_unstable();
+        actions
+    }
+
     pub(crate) fn all_pairs(&self) -> impl Iterator<Item = Pair<'_, T>> {
         (0..self.state_count()).flat_map(|state| self.pairs(state))
     }
@@ -222,6 +230,22 @@ impl<'a, T: Scalar> ModelView<'a, T> {
     #[inline]
     pub(crate) fn rounding(&self) -> &Rounding {
         &self.summary().rounding
+    }
+
+    /// The greatest error of a probability, relative to itself.
+    pub(crate) fn entrywise_error(&self) -> Magnitude {
+        let rounding = self.rounding();
+        // A row's defect goes to an entry of at least its mean size.
+        let of_defect = rounding.row * self.summary().widest() as f64;
+        if rounding.lost_a_way() {
+            return Magnitude::INFINITE;
+        } else if !rounding.rows_rounded {
+            return of_defect;
+        }
+        let probabilities =
+            self.all_pairs().flat_map(|pair| pair.transitions()).map(|(_, p)| Magnitude::of(p));
+        let least = probabilities.fold(Magnitude::INFINITE, Magnitude::min);
+        rounding.grain.relative + rounding.grain.absolute.relative_to(least) + of_defect
     }
 
     #[inline]

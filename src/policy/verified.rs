@@ -1,176 +1,199 @@
-//! Optimal gains that have been checked, and redone with more bits where the check fails.
+//! Answers to half the digits of a model's scalar, redone with more bits where those are needed.
 
-use super::improve::{Budget, Optimised, optimise};
-use crate::error::{Error, Outcome, Result};
-use crate::model::{Model, ModelView};
+use super::driver::{Wanted, drive};
+use super::unwatched;
+use crate::chain::{Allowance, ChainSolver, Rows, Values};
+use crate::error::{Error, Fault, Outcome, Result};
+use crate::kernel::Direction;
+use crate::model::{Model, ModelView, Set};
 use crate::scalar::{Arithmetic, Magnitude, Scalar, Wide};
-use crate::solve::Ending;
-use crate::sweep::{Operator, Sweep};
+use crate::solve::{Settings, Solution, Solver};
 
-/// The widths that are tried after the model's own and `f64`, as far as they are wider.
+/// The widths that are tried after the model's own or `f64`, as far as they are wider.
 const WIDER: [u32; 4] = [192, 768, 3072, 12_288];
 
-/// The optimal gain from each state, and a bias.
-pub(super) struct Verified<T> {
-    pub(super) gain: Vec<T>,
-    pub(super) bias: Vec<T>,
-}
-
-/// Solves a model over L1 balls, with the gains right to half the digits of its scalar.
-pub(super) fn optimal<T: Scalar>(model: &ModelView<'_, T>) -> Result<Verified<T>> {
-    let bits = model.format().bits().unwrap_or(u32::MAX);
-    let mut attempt = attempt_in::<T, T>(model, model.precision());
-    let unclear = |attempt: &Result<Verified<T>, Failure>| {
-        // Another type would lose the derivatives of dual numbers.
-        matches!(attempt, Err(Failure::Run(Ending::Rounding | Ending::Overflow)))
-            && !model.zero().has_dual_type()
-    };
-    if unclear(&attempt) && bits < f64::MANTISSA_DIGITS {
-        attempt = attempt_in::<T, f64>(model, ());
-    }
-    for wider in WIDER.into_iter().filter(|&wider| wider > bits) {
-        if unclear(&attempt) {
-            attempt = attempt_in::<T, Wide>(model, wider);
-        }
-    }
-    attempt.map_err(Failure::into_error)
+/// A model, and what is asked of it.
+pub(super) struct Inquiry<'a, T: Scalar> {
+    pub(super) model: &'a ModelView<'a, T>,
+    pub(super) direction: Direction,
+    pub(super) wanted: Wanted,
 }
 
 pub(super) enum Failure {
-    Run(Ending),
+    /// The scalar is too narrow.
+    Rounding,
     /// Rounding the model's rows or radii may have changed the answer.
     Input,
-    /// The answer is too large for the model's scalar.
+    /// The answer is too large for the scalar.
     Range,
+    Other(Error),
 }
 
 impl Failure {
     pub(super) fn into_error(self) -> Error {
         let (outcome, explanation) = match self {
+            Self::Rounding => {
+                (Outcome::PrecisionLimit, "rounding hides the answer; use a scalar with more bits")
+            }
             Self::Input => (
                 Outcome::PrecisionLimit,
                 "rounding the model may have changed the answer; give its original numbers more bits",
             ),
-            Self::Range | Self::Run(Ending::Overflow) => {
+            Self::Range => {
                 (Outcome::Overflow, "the answer overflows the scalar type; use a wider one")
             }
-            Self::Run(ending @ (Ending::Outgrown(_) | Ending::Capped)) => {
-                (ending.outcome(), "it takes too long in this scalar; use `f64`")
-            }
-            Self::Run(_) => {
-                (Outcome::PrecisionLimit, "rounding hides the answer; use a scalar with more bits")
-            }
+            Self::Other(error) => return error,
         };
         Error::Unconverged { outcome, iterations: 0, explanation: explanation.into() }
     }
 }
 
-fn attempt_in<T: Scalar, W: Scalar>(
-    model: &ModelView<'_, T>,
-    precision: W::Precision,
-) -> Result<Verified<T>, Failure> {
-    let stored = model.convert_at::<W>(precision).or(Err(Failure::Range))?.forget_rounding();
-    let (answer, tolerance) = solve_stored(&stored, model)?;
-
-    // Either the rounding of the rows is small beside the bias, or each probability's is small
-    // beside itself. A chain's gains and times are ratios of products of up to S probabilities.
-    let moved = Sweep::new(model, Operator::specification()).roundoff.input * answer.sensitivity();
-    let one_gain = answer.gain.iter().all(|gain| *gain == answer.gain[0]);
-    let small = moved <= tolerance && (one_gain || !model.rounding().lost_a_way());
-    let small_entrywise = || {
-        relative_row_error(model) * (2 * model.state_count()) as f64 <= relative_tolerance(model)
-    };
-    let proved = small && one_gain;
-    if !(proved || ((small || small_entrywise()) && survives_radii(&stored, &answer, model)?)) {
-        return Err(Failure::Input);
-    }
-
-    let narrow =
-        |x: W| x.round_to::<T>(model.precision()).map(|rounded| rounded.0).ok_or(Failure::Range);
-    let gain = answer.gain.iter().map(|gain| narrow(gain.plus(&stored.summary().greatest_reward)));
-    Ok(Verified {
-        gain: gain.collect::<Result<_, _>>()?,
-        bias: answer.bias.into_iter().map(narrow).collect::<Result<_, _>>()?,
-    })
-}
-
-/// The answer for the stored numbers, and the tolerance that its gains are within.
-fn solve_stored<T: Scalar, W: Scalar>(
-    stored: &ModelView<'_, W>,
-    model: &ModelView<'_, T>,
-) -> Result<(Optimised<W>, Magnitude), Failure> {
-    let answer = optimise(stored, Budget::DEFAULT);
-    if answer.ending.outcome() != Outcome::Converged {
-        return Err(Failure::Run(answer.ending));
-    }
-    // Gains are measured against the largest of them, or the least reward if they cancel.
-    let gains =
-        answer.gain.iter().map(|gain| Magnitude::of(&gain.plus(&stored.summary().greatest_reward)));
-    let rewards =
-        stored.all_pairs().map(|pair| Magnitude::of(pair.reward)).filter(|size| !size.is_zero());
-    let scale =
-        gains.fold(rewards.reduce(Magnitude::min).unwrap_or(Magnitude::ZERO), Magnitude::max);
-    let tolerance = relative_tolerance(model) * scale;
-    if answer.gain_error(stored) <= tolerance {
-        Ok((answer, tolerance))
-    } else {
-        Err(Failure::Run(Ending::Rounding))
-    }
+/// A solution whose gains are within a tolerance.
+struct Accurate<W: Scalar> {
+    solution: Solution<W>,
+    gains: Vec<W>,
+    tolerance: Magnitude,
 }
 
 /// The square root of the coarsest roundoff that a model's numbers have met.
-fn relative_tolerance<T: Scalar>(model: &ModelView<'_, T>) -> Magnitude {
+pub(super) fn relative_tolerance<T: Scalar>(model: &ModelView<'_, T>) -> Magnitude {
     let rounding = model.rounding();
-    model
-        .format()
-        .roundoff()
-        .max(rounding.grain.relative * 0.5)
-        .max(rounding.radius.absolute.min(rounding.radius.relative))
-        .max(rounding.row * 0.25)
-        .sqrt()
+    let of_radii = rounding.radius.absolute.min(rounding.radius.relative);
+    // A grain allows for two roundings, and a row's error for a few.
+    let of_rows = (rounding.grain.relative * 0.5).max(rounding.row * 0.25);
+    model.format().roundoff().max(of_rows).max(of_radii).sqrt()
 }
 
-/// The greatest error of a probability, relative to itself.
-fn relative_row_error<T: Scalar>(model: &ModelView<'_, T>) -> Magnitude {
-    let rounding = model.rounding();
-    if rounding.lost_a_way() {
-        return Magnitude::INFINITE;
-    } else if !rounding.rows_rounded {
-        return Magnitude::ZERO;
+impl<T: Scalar> Inquiry<'_, T> {
+    /// The optimal gain from each state, and the bias whose long-run average is the same in all.
+    pub(super) fn answer(&self) -> Result<Values<T>> {
+        let bits = self.model.format().bits().unwrap_or(u32::MAX);
+        // Another type would lose the derivatives of dual numbers.
+        let may_widen = !self.model.zero().has_dual_type();
+        let mut attempt = match may_widen && bits < f64::MANTISSA_DIGITS {
+            true => self.attempt::<f64>(()),
+            false => self.attempt::<T>(self.model.precision()),
+        };
+        for wider in WIDER.into_iter().filter(|&wider| may_widen && wider > bits) {
+            if matches!(attempt, Err(Failure::Rounding | Failure::Range)) {
+                attempt = self.attempt::<Wide>(wider);
+            }
+        }
+        attempt.map_err(Failure::into_error)
     }
-    let probabilities =
-        model.all_pairs().flat_map(|pair| pair.transitions()).map(|(_, p)| Magnitude::of(p));
-    let least = probabilities.fold(Magnitude::INFINITE, Magnitude::min);
-    // A row's defect goes to an entry of at least its mean size.
-    rounding.grain.relative
-        + rounding.grain.absolute.relative_to(least)
-        + rounding.row * model.summary().widest() as f64
-}
 
-/// Whether balls just inside and just outside the true ones give the same gains. They need not,
-/// where a budget only just empties an entry.
-fn survives_radii<T: Scalar, W: Scalar>(
-    stored: &Model<W>,
-    answer: &Optimised<W>,
-    model: &ModelView<'_, T>,
-) -> Result<bool, Failure> {
-    let rounding = model.rounding();
-    let doubt = if rounding.rows_rounded { rounding.row } else { Magnitude::ZERO }
-        + rounding.radius.absolute.min(rounding.radius.relative * 2.0);
-    if doubt.is_zero() || stored.summary().greatest_radius == *stored.zero() {
-        return Ok(true);
+    fn attempt<W: Scalar>(&self, precision: W::Precision) -> Result<Values<T>, Failure> {
+        let mut model = self.model.convert_at::<W>(precision).or(Err(Failure::Range))?;
+        let Accurate { solution, gains, .. } = match self.solve(&model) {
+            Err(Failure::Rounding) => {
+                model = model.forget_rounding();
+                let stored = self.solve(&model)?;
+                self.survives_rounding(&model, &stored)?.then_some(stored).ok_or(Failure::Input)?
+            }
+            other => other?,
+        };
+        let bias = match self.wanted {
+            Wanted::Bias => solution.bias().as_slice().to_vec(),
+            _ => levelled_bias(&model, &solution).ok_or(Failure::Rounding)?,
+        };
+        let narrow = |numbers: &[W]| {
+            let rounded =
+                numbers.iter().map(|number| Some(number.round_to::<T>(self.model.precision())?.0));
+            rounded.collect::<Option<Vec<T>>>().ok_or(Failure::Range)
+        };
+        Ok(Values { gains: narrow(&gains)?, bias: narrow(&bias)? })
     }
-    let doubt: W = doubt.to_scalar(stored.precision()).ok_or(Failure::Input)?;
-    for change in [-doubt.clone(), doubt] {
-        let (other, tolerance) = solve_stored(&stored.clone().with_radii_moved(&change), model)?;
-        if other
-            .gain
-            .iter()
-            .zip(&answer.gain)
-            .any(|(a, b)| Magnitude::of(&a.minus(b)) > tolerance * 2.0)
+
+    fn solve<W: Scalar>(&self, model: &ModelView<'_, W>) -> Result<Accurate<W>, Failure> {
+        // Gains are measured against the largest of them, or the least reward if they cancel.
+        let rewards =
+            model.all_pairs().map(|pair| Magnitude::of(pair.reward)).filter(|size| !size.is_zero());
+        let least = rewards.reduce(Magnitude::min).unwrap_or(Magnitude::new(1.0));
+        let relative = relative_tolerance(self.model);
+        let epsilon = if relative.is_zero() { least } else { least * relative };
+        let mut settings = Settings::new(epsilon.to_rational().ok_or(Failure::Input)?);
+        settings.options.direction = self.direction;
+
+        let solution = match drive(model, Solver::new(&settings), self.wanted, &mut unwatched) {
+            Ok(solution) => solution,
+            Err(Error::Input(Fault::Value { .. })) => return Err(Failure::Range),
+            Err(error) => return Err(Failure::Other(error)),
+        };
+        let failure = || match solution.outcome() {
+            Outcome::Overflow => Failure::Range,
+            Outcome::Converged | Outcome::PrecisionLimit
+                if model.format().bits().is_some() || !relative.is_zero() =>
+            {
+                Failure::Rounding
+            }
+            _ => Failure::Other(solution.to_error()),
+        };
+        let (low, high) = solution.gain_bounds().ok_or_else(failure)?;
+        let half = model.zero().constant(0.5);
+        let middles = || {
+            low.iter()
+                .zip(&high)
+                .map(|(low, high)| (low.times(&half) + high.times(&half)).changed(W::simplify))
+        };
+        let gains = solution.gains().map_or_else(|| middles().collect(), <[W]>::to_vec);
+        let size =
+            if self.wanted == Wanted::Bias { least } else { Magnitude::largest(&gains).max(least) };
+        let tolerance = relative * size;
+        let is_within = |(low, high): (&W, &W)| Magnitude::of(&high.minus(low)) <= tolerance;
+        if low.iter().zip(&high).all(is_within) {
+            Ok(Accurate { solution, gains, tolerance })
+        } else {
+            Err(failure())
+        }
+    }
+
+    /// Whether the answer for the stored numbers is that of the given ones, although the bias is too
+    /// large for a backup to show it. A chain's gains and times are ratios of products of up to S
+    /// probabilities, so they move little if each of those does, relative to itself.
+    fn survives_rounding<W: Scalar>(
+        &self,
+        stored: &Model<W>,
+        answer: &Accurate<W>,
+    ) -> Result<bool, Failure> {
+        let (model, rounding) = (self.model, self.model.rounding());
+        let has_radii = stored.summary().greatest_radius > *stored.zero();
+        let has_plain_sets = !model.has_bounds()
+            && (!has_radii || (model.set() == Set::L1 && !model.has_transition_rewards()));
+        if !has_plain_sets
+            || model.entrywise_error() * (2 * model.state_count()) as f64
+                > relative_tolerance(model)
         {
             return Ok(false);
         }
+        // Balls just inside and just outside the true ones need not agree, where a budget only just
+        // empties an entry.
+        let of_rows = if rounding.rows_rounded { rounding.row } else { Magnitude::ZERO };
+        let doubt = of_rows + rounding.radius.absolute.min(rounding.radius.relative * 2.0);
+        let doubt: W = doubt.to_scalar(stored.precision()).ok_or(Failure::Input)?;
+        for change in [-doubt.clone(), doubt]
+            .into_iter()
+            .filter(|change| has_radii && change != stored.zero())
+        {
+            let other = self.solve(&stored.clone().with_radii_moved(&change))?;
+            let is_apart =
+                |(a, b): (&W, &W)| Magnitude::of(&a.minus(b)) > other.tolerance + answer.tolerance;
+            if other.gains.iter().zip(&answer.gains).any(is_apart) {
+                return Ok(false);
+            }
+        }
+        Ok(true)
     }
-    Ok(true)
+}
+
+/// A solution's bias less its long-run average from each state, and then less its greatest entry.
+fn levelled_bias<W: Scalar>(model: &ModelView<'_, W>, solution: &Solution<W>) -> Option<Vec<W>> {
+    let (rows, bias) = (Rows::from_matrix(&solution.rows(model).ok()?), solution.bias().as_slice());
+    if rows.has_one_class() {
+        return Some(bias.to_vec());
+    }
+    let averages = ChainSolver::new(Allowance::DEFAULT).values(&rows, bias, None, None).ok()?;
+    let levelled: Vec<W> =
+        bias.iter().enumerate().map(|(state, h)| h.minus(averages.gain(state))).collect();
+    let top = levelled.iter().fold(&levelled[0], Arithmetic::greater);
+    Some(levelled.iter().map(|h| h.minus(top)).collect())
 }

@@ -28,6 +28,27 @@ pub(crate) trait Arithmetic: Scalar {
         result
     }
 
+    /// Adds `a * b`. A number that owns memory uses `term`, so as to allocate none.
+    #[inline(always)]
+    fn add_product(&mut self, a: &Self, b: &Self, term: &mut Self) {
+        if std::mem::needs_drop::<Self>() {
+            term.clone_from(a);
+            *term *= b;
+            *self += &*term;
+        } else {
+            *self += &a.times(b);
+        }
+    }
+
+    /// Adds `weight * (a - b)`, likewise.
+    #[inline(always)]
+    fn add_weighted_difference(&mut self, weight: &Self, a: &Self, b: &Self, term: &mut Self) {
+        term.clone_from(a);
+        *term -= b;
+        *term *= weight;
+        *self += &*term;
+    }
+
     /// A constant at this number's precision.
     fn constant(&self, value: f64) -> Self {
         Self::from_f64(value, self.precision())

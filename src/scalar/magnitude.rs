@@ -139,6 +139,16 @@ impl Magnitude {
         Self::scaled((self.fraction * (1 + odd) as f64).sqrt() * UP, (self.exponent - odd) / 2)
     }
 
+    /// The exponent of the least power of two above a finite, positive number.
+    pub(crate) fn log2(self) -> i64 {
+        i64::from(libm::frexp(self.fraction).1) + self.exponent
+    }
+
+    /// The greatest absolute value of some numbers.
+    pub(crate) fn largest<'a, T: Scalar>(numbers: impl IntoIterator<Item = &'a T>) -> Self {
+        numbers.into_iter().map(Self::of).fold(Self::ZERO, Self::max)
+    }
+
     pub(crate) fn ln(self) -> f64 {
         libm::log(self.fraction) + self.exponent as f64 * std::f64::consts::LN_2
     }

@@ -5,6 +5,7 @@ mod arithmetic;
 mod big_rational;
 mod emulated;
 mod format;
+mod fractions;
 #[cfg(feature = "rug")]
 mod gmp;
 mod hardware;
@@ -22,6 +23,7 @@ pub use adapters::{NumFloat, Simba, Unwrap};
 pub(crate) use arithmetic::Arithmetic;
 pub use emulated::Emulated;
 pub use format::Format;
+pub(crate) use fractions::fractions_near;
 pub(crate) use magnitude::{Magnitude, SAFETY};
 pub(crate) use numeral::{Decimal, Numeral};
 pub use rational::Rational;

@@ -52,6 +52,15 @@ impl Rational {
         }
     }
 
+    pub(crate) fn power_of_two(exponent: i64) -> Self {
+        Self::dyadic(IBig::ONE, exponent)
+    }
+
+    /// The same number over a multiple of its denominator.
+    pub(super) fn over_multiple(self, denom: &UBig) -> Self {
+        Self::from_parts(self.numer * (denom / self.denom), denom.clone())
+    }
+
     pub(super) fn numer(&self) -> &IBig {
         &self.numer
     }

@@ -18,7 +18,9 @@ pub(crate) const STRAY_ROW: Refusal = Refusal {
 /// The methods of [`ConfidenceSet`] with the scalar fixed, which lets them be called on a `dyn`.
 pub(crate) trait SetIn<T: Scalar>: Debug + Send + Sync {
     fn row(&self, pair: &Pair<'_, T>, ranking: &Ranking<'_, T>, row: &mut Vec<(usize, T)>);
+    fn roundoff(&self, entries: usize) -> f64;
     fn contraction(&self, model: &ModelView<'_, T>) -> T;
+    fn slope(&self, pair: &Pair<'_, T>, ranking: &Ranking<'_, T>) -> Option<T>;
     fn is_single_row(&self, pair: &Pair<'_, T>, states: usize) -> bool;
     fn reach(&self, pair: &Pair<'_, T>) -> Option<Vec<usize>>;
     fn kernel(&self, model: &ModelView<'_, T>) -> Option<SetKernel<T>>;
@@ -38,6 +40,14 @@ impl<T: Scalar, S: ConfidenceSet> SetIn<T> for Fixed<S> {
 
     fn contraction(&self, model: &ModelView<'_, T>) -> T {
         self.0.contraction(model)
+    }
+
+    fn roundoff(&self, entries: usize) -> f64 {
+        self.0.roundoff(entries)
+    }
+
+    fn slope(&self, pair: &Pair<'_, T>, ranking: &Ranking<'_, T>) -> Option<T> {
+        self.0.slope(pair, ranking)
     }
 
     fn is_single_row(&self, pair: &Pair<'_, T>, states: usize) -> bool {

@@ -30,6 +30,7 @@ impl ConfidenceSet for Set {
         fn contraction<T>(model: &ModelView<'_, T>) -> T;
         fn is_single_row<T>(pair: &Pair<'_, T>, states: usize) -> bool;
         fn reach<T>(pair: &Pair<'_, T>) -> Option<Vec<usize>>;
+        fn slope<T>(pair: &Pair<'_, T>, ranking: &Ranking<'_, T>) -> Option<T>;
         fn kernel<T>(model: &ModelView<'_, T>) -> Option<SetKernel<T>>;
         fn analysis<T>(model: &ModelView<'_, T>, with_rewards: bool) -> Analysis;
     }

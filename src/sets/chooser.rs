@@ -73,16 +73,38 @@ impl<'a, T: Scalar> Chooser<'a, T> {
         })?)
     }
 
+    /// How fast a pair's maximum grows with its radius; `None` if infinitely so.
+    pub(crate) fn slope(
+        &self,
+        pair: &Pair<'_, T>,
+        workspace: &mut Workspace<T>,
+    ) -> Result<Option<T>, Refusal> {
+        self.with_rewards(pair, workspace, |ranking, _| {
+            let slope = self.set.slope(pair, ranking);
+            ranking.refusal().map(|()| slope)
+        })
+    }
+
     fn as_seen_by<V>(
         &self,
         pair: &Pair<'_, T>,
         workspace: &mut Workspace<T>,
         work: impl FnOnce(&Ranking<'_, T>, &mut Vec<(usize, T)>) -> V,
     ) -> V {
-        let (Workspace { row, values, copied }, plain) = (workspace, self.ranking.values());
-        if pair.rewards.is_empty() || !self.set.goes_beyond(pair, plain.len()) {
-            return work(&self.ranking, row);
+        match pair.rewards.is_empty() || !self.set.goes_beyond(pair, self.ranking.values().len()) {
+            true => work(&self.ranking, &mut workspace.row),
+            false => self.with_rewards(pair, workspace, work),
         }
+    }
+
+    /// Does some work on the values with a pair's rewards added.
+    fn with_rewards<V>(
+        &self,
+        pair: &Pair<'_, T>,
+        workspace: &mut Workspace<T>,
+        work: impl FnOnce(&Ranking<'_, T>, &mut Vec<(usize, T)>) -> V,
+    ) -> V {
+        let (Workspace { row, values, copied }, plain) = (workspace, self.ranking.values());
         if !std::mem::replace(copied, true) {
             plain.clone_into(values);
         }

@@ -10,6 +10,7 @@ mod kl;
 mod l1;
 mod ranking;
 mod single;
+mod slope;
 
 use std::fmt::Debug;
 
@@ -75,6 +76,13 @@ pub trait ConfidenceSet: Clone + Debug + Send + Sync + 'static {
     /// used to prove that the gain differs between states.
     fn reach<T: Scalar>(&self, _pair: &Pair<'_, T>) -> Option<Vec<usize>> {
         None
+    }
+
+    /// How fast the greatest expected value grows as the pair's radius does; `None` if infinitely so.
+    /// It gives a solution's [sensitivity](crate::Solution::sensitivity). The default is a difference
+    /// quotient, which has half the digits of a float, and all of a fraction if the set is a polytope.
+    fn slope<T: Scalar>(&self, pair: &Pair<'_, T>, ranking: &Ranking<'_, T>) -> Option<T> {
+        slope::by_difference(self, pair, ranking)
     }
 
     /// The greatest expected value over the one set with this centre and radius, and its row.

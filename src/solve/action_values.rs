@@ -2,7 +2,8 @@
 
 use std::ops::Range;
 
-use crate::error::{Fault, Result};
+use super::solution::Solution;
+use crate::error::{Error, Fault, Result};
 use crate::model::ModelView;
 use crate::scalar::{Arithmetic, Scalar};
 use crate::sweep::{Operator, Sweep};
@@ -26,16 +27,16 @@ pub struct ActionValues<T> {
 }
 
 impl<T: Scalar> ActionValues<T> {
-    /// Takes from each state's value what its actions fall short of the best by, in a backup of the bias.
+    /// Takes from each state's value what its actions fall short of the policy's by, in a backup of the bias.
     pub(super) fn new(
         model: &ModelView<'_, T>,
         operator: &Operator<T>,
-        bias: &[T],
+        solution: &Solution<T>,
         of_states: &[T],
     ) -> Result<Self> {
         let too_large = || Fault::too_large("an action's value");
         let mut sweep = Sweep::new(model, Operator { weight: None, ..operator.clone() });
-        sweep.load(bias);
+        sweep.load(solution.bias.as_slice());
         sweep.fits().then_some(()).ok_or_else(too_large)?;
         sweep.apply(model);
         sweep.differentiate_actions(model);
@@ -44,11 +45,16 @@ impl<T: Scalar> ActionValues<T> {
         let (mut actions, mut values) =
             (Vec::with_capacity(model.pair_count()), Vec::with_capacity(model.pair_count()));
         let mut by_number = Vec::new();
-        for (state, (value, best)) in of_states.iter().zip(sweep.best()).enumerate() {
+        for (state, (value, &action)) in of_states.iter().zip(&solution.policy).enumerate() {
+            let taken =
+                model.choice(state, action).ok_or_else(|| Error::unknown_action(state, action))?;
+            let earned =
+                if operator.mixture.is_some() { &sweep.best()[state] } else { sweep.bound(taken) };
             model.layout.choices(state).clone_into(&mut by_number);
             by_number.sort_unstable_by_key(|choice| choice.action);
             actions.extend(by_number.iter().map(|choice| choice.action));
-            values.extend(by_number.iter().map(|&choice| sweep.bound(choice).minus(best) + value));
+            values
+                .extend(by_number.iter().map(|&choice| sweep.bound(choice).minus(earned) + value));
         }
         values.iter().all(T::is_finite).then_some(()).ok_or_else(too_large)?;
         Ok(Self { first: model.layout.first_choice.clone(), actions, values })

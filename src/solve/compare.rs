@@ -24,6 +24,7 @@ use crate::scalar::{Arithmetic, Rational, Scalar};
 pub struct Numbers<'a, T: Scalar> {
     bias: &'a [T],
     gain: Option<[&'a T; 2]>,
+    gains: &'a [T],
     values: &'a [T],
 }
 
@@ -42,7 +43,12 @@ impl<T: Scalar> Solution<T> {
 
     fn all_numbers(&self) -> Numbers<'_, T> {
         let values = self.values().map_or(&[][..], DVector::as_slice);
-        Numbers { bias: self.bias.as_slice(), gain: self.gain().map(Into::into), values }
+        Numbers {
+            bias: self.bias.as_slice(),
+            gain: self.gain().map(Into::into),
+            gains: self.gains().unwrap_or_default(),
+            values,
+        }
     }
 
     fn agrees<U: Scalar>(
@@ -59,7 +65,12 @@ impl<T: Scalar> Solution<T> {
 
 impl<T: Scalar> Numbers<'_, T> {
     fn exact(&self) -> impl Iterator<Item = Rational> {
-        self.bias.iter().chain(self.values).chain(self.gain.into_iter().flatten()).map(T::exact)
+        self.bias
+            .iter()
+            .chain(self.values)
+            .chain(self.gains)
+            .chain(self.gain.into_iter().flatten())
+            .map(T::exact)
     }
 
     fn agrees<U: Scalar>(
@@ -67,8 +78,8 @@ impl<T: Scalar> Numbers<'_, T> {
         other: &Numbers<'_, U>,
         close: impl Fn(Rational, Rational) -> bool,
     ) -> bool {
-        (self.bias.len(), self.values.len(), self.gain.is_some())
-            == (other.bias.len(), other.values.len(), other.gain.is_some())
+        (self.bias.len(), self.values.len(), self.gains.len(), self.gain.is_some())
+            == (other.bias.len(), other.values.len(), other.gains.len(), other.gain.is_some())
             && self.exact().zip(other.exact()).all(|(a, b)| close(a, b))
     }
 }

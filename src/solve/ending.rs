@@ -2,11 +2,6 @@
 
 use super::probe::Gap;
 use crate::error::{Doubt, Error, Outcome, Refusal};
-use crate::kernel::Direction;
-use crate::limits;
-use crate::model::ModelView;
-use crate::scalar::Scalar;
-use crate::sweep::Operator;
 
 /// An [`Outcome`] with its cause.
 #[derive(Clone, Copy, Debug)]
@@ -19,6 +14,8 @@ pub(crate) enum Ending {
     Cycle,
     UnequalGains(Gap),
     Capped,
+    /// Krylov steps fail on a chain whose factors do not fit.
+    Unfactored,
     /// The values of dual numbers have converged, but their derivatives would not.
     Unsettled,
     Overflow,
@@ -26,6 +23,12 @@ pub(crate) enum Ending {
     SetFailed(Refusal),
     /// The certified solver has run out of budget.
     Undecided(Doubt),
+}
+
+impl From<Refusal> for Ending {
+    fn from(refusal: Refusal) -> Self {
+        Self::SetFailed(refusal)
+    }
 }
 
 impl Ending {
@@ -39,7 +42,7 @@ impl Ending {
             Self::Rounding | Self::Outgrown(_) | Self::Undecided(_) => Outcome::PrecisionLimit,
             Self::Cycle => Outcome::Cycle,
             Self::UnequalGains(_) => Outcome::UnequalGains,
-            Self::Capped | Self::Unsettled => Outcome::IterationLimit,
+            Self::Capped | Self::Unfactored | Self::Unsettled => Outcome::IterationLimit,
             Self::Overflow => Outcome::Overflow,
             Self::Stopped => Outcome::Stopped,
             Self::SetFailed(_) => Outcome::SetFailed,
@@ -47,7 +50,7 @@ impl Ending {
     }
 
     /// The cause, and the remedies that exist for it. States have the numbers of the model's file.
-    pub(super) fn explain(self, first_state: usize, policy_iteration_helps: bool) -> String {
+    pub(crate) fn explain(self, first_state: usize, policy_iteration_helps: bool) -> String {
         let outcome = self.outcome();
         let faster = if policy_iteration_helps { ", or use policy iteration" } else { "" };
         match self {
@@ -61,7 +64,7 @@ impl Ending {
             Self::Cycle => format!("{outcome}; use the aperiodicity transform{faster}"),
             Self::UnequalGains(Gap { at_least, at_most }) => format!(
                 "{outcome}: it is at least {} from state {} but at most {} from state {}; \
-                 a discount or a horizon gives each state its own value",
+                 policy iteration gives each state its own gain",
                 brief(at_least.gain, at_least.gain - at_most.gain, f64::floor),
                 at_least.state + first_state,
                 brief(at_most.gain, at_least.gain - at_most.gain, f64::ceil),
@@ -70,8 +73,8 @@ impl Ending {
             Self::SetFailed(refusal) => Error::from(refusal).to_string(),
             Self::Undecided(doubt) => Error::Undecided(doubt).counted_from(first_state).to_string(),
             Self::Capped => format!("{outcome}; raise it with `max_iterations`{faster}"),
-            Self::Unsettled => {
-                "the derivatives do not settle, because the policy's chain has several \
+            Self::Unfactored => "a policy's chain mixes too slowly for Krylov steps, and its factors would take too much memory; use a discount further from 1".into(),
+ Self::Unsettled => { "the derivatives do not settle, because the policy's chain has several \
                  recurrent classes or mixes too slowly; use a discount or a horizon"
                     .into()
             }
@@ -90,27 +93,5 @@ fn brief(bound: f64, gap: f64, outwards: fn(f64) -> f64) -> String {
     match decimals <= MOST_DIGITS && bound.abs() * scale < libm::exp10(MOST_DIGITS) {
         true => format!("{:.*}", decimals as usize, outwards(bound * scale) / scale + 0.0),
         false => format!("{bound:e}"),
-    }
-}
-
-/// Whether policy iteration takes this problem, if it is one of the average reward.
-pub(super) fn suits_policy_iteration<T: Scalar>(
-    model: &ModelView<'_, T>,
-    operator: &Operator<T>,
-) -> bool {
-    operator.set.is_specification()
-        && operator.direction == Direction::Optimistic
-        && !operator.set.any_goes_beyond(model)
-        && model.state_count() <= linear_limit(model)
-}
-
-/// The most states in a linear solve.
-pub(crate) fn linear_limit<T: Scalar>(model: &ModelView<'_, T>) -> usize {
-    /// Wider numbers than this take too much time and memory for a large square matrix.
-    const CHEAP_BITS: u32 = 256;
-    if model.format().at_most(CHEAP_BITS) {
-        limits::LINEAR_STATES
-    } else {
-        limits::COSTLY_LINEAR_STATES
     }
 }

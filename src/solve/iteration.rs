@@ -3,7 +3,7 @@
 use super::cap::{Cap, LEAST_CAP, Progress, affordable};
 use super::derivatives;
 use super::diagnosis::{Diagnosis, Patient};
-use super::ending::{Ending, suits_policy_iteration};
+use super::ending::Ending;
 use super::origin::Origin;
 use super::settings::{Options, Problem};
 use super::solution::Solution;
@@ -267,9 +267,9 @@ impl<T: Scalar> Iteration<T> {
         };
         if !ending.is_converged() {
             let work = self.cap.work(model, &self.sweep, self.count);
+            let faster = matches!(self.criterion.stop(), Stop::WhenFlat(_));
             let (diagnosis, run) = self.for_diagnosis(model);
-            let faster =
-                run.gains_within.is_some() && suits_policy_iteration(model, &run.sweep.operator);
+
             solution.end(diagnosis.root_cause(&run, ending, work), faster);
         }
         self.stage = Stage::Ended(solution);

@@ -9,7 +9,7 @@ use super::action_values::ActionValues;
 use super::solution::{Rounded, Solution};
 use crate::error::{Fault, Result};
 use crate::model::{Model, ModelView};
-use crate::scalar::Scalar;
+use crate::scalar::{Rational, Scalar};
 use crate::sets::STRAY_ROW;
 use crate::sweep::Operator;
 
@@ -17,6 +17,8 @@ use crate::sweep::Operator;
 pub(crate) enum Origin<T: Scalar> {
     /// The operator is applied again, to the solution's bias.
     Operator(Operator<T>),
+    /// The rows are kept, because no backup of the bias alone would choose them.
+    Rows(Arc<CsrMatrix<T>>),
     /// The solution was converted, and its results are those of the original, rounded.
     Converted(Arc<dyn Original<T>>),
 }
@@ -25,6 +27,7 @@ pub(crate) enum Origin<T: Scalar> {
 pub(crate) trait Original<U: Scalar>: Debug + Send + Sync {
     fn rounded_rows(&self, model: &ModelView<'_, U>) -> Result<CsrMatrix<U>>;
     fn rounded_action_values(&self, model: &ModelView<'_, U>) -> Result<ActionValues<U>>;
+    fn discount(&self) -> Option<Rational>;
 }
 
 impl<T: Scalar> Solution<T> {
@@ -46,5 +49,9 @@ impl<T: Scalar, U: Scalar> Original<U> for Solution<T> {
         let rounded = Rounded::new(&values, model.precision())
             .ok_or_else(|| Fault::too_large("an action's value"))?;
         Ok(ActionValues { first, actions, values: rounded.numbers })
+    }
+
+    fn discount(&self) -> Option<Rational> {
+        self.discount()
     }
 }

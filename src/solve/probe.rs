@@ -2,9 +2,10 @@
 //! That serves narrow types, whose own iterates prove little, and exact ones, which never repeat.
 
 use super::diagnosis::NOISE;
+use super::narrowing::Narrowing;
 use super::watch::{Symptom, Watch};
 use crate::kernel::Direction;
-use crate::model::{Graph, Model, ModelView, Pair};
+use crate::model::{Edge, Graph, Model, ModelView, Pair};
 use crate::scalar::{Magnitude, Scalar};
 use crate::sets::{Chooser, Ranking, Workspace};
 use crate::sweep::{Operator, Sweep};
@@ -17,9 +18,6 @@ const DOUBLINGS_PER_PROOF: u32 = 4;
 
 /// Adding the lift and the greatest reward to an increment, and widening that.
 const LEVEL_ROUNDINGS: f64 = 4.0;
-
-/// Moving some mass takes twice as much of an L1 radius.
-const RADIUS_PER_MASS: f64 = 2.0;
 
 /// A state, and a bound on its optimal gain.
 #[derive(Clone, Copy, Debug)]
@@ -38,8 +36,7 @@ pub(crate) struct Gap {
 /// A model whose sets lie within the true ones.
 struct Narrowed {
     model: Model<f64>,
-    /// How much mass that may move in a best row.
-    row_change: f64,
+    narrowing: Option<Narrowing>,
 }
 
 /// Where a model's pairs can lead: by the rows that nature chooses, or else by any in their sets.
@@ -55,13 +52,13 @@ pub(super) struct Probe {
 }
 
 impl Probe {
-    /// `None` for a set that cannot be rechecked, and if `f64` cannot hold the model.
+    /// `None` for a set that cannot be rechecked or a randomised policy, and if `f64` cannot hold the model.
     pub(super) fn new<T: Scalar>(
         model: &ModelView<'_, T>,
         operator: &Operator<T>,
         epsilon: Magnitude,
     ) -> Option<Self> {
-        operator.set.can_be_rechecked().then_some(())?;
+        (operator.set.can_be_rechecked() && operator.mixture.is_none()).then_some(())?;
         let (model, operator) =
             (model.convert::<f64>().ok()?, operator.with_set(operator.set.in_f64()));
         (!model.rounding().lost_a_way()).then_some(Self { model, operator, epsilon })
@@ -136,7 +133,8 @@ impl Probe {
         let size = increments[rich].abs().max(increments[poor].abs()).max(level.abs());
         let error = sweep.error(model);
         let error = (error.total()
-            + error.sizes.span * narrowed.row_change
+            + error.sizes.span
+                * narrowed.narrowing.map_or(Magnitude::ZERO, |narrowing| narrowing.row_change)
             + Magnitude::new(LEVEL_ROUNDINGS * size * f64::EPSILON))
         .to_f64();
         let at_least = GainBound { state: rich, gain: increments[rich] - error };
@@ -154,25 +152,16 @@ impl Probe {
         narrowed: &'a Narrowed,
         nature: &'a Chooser<'a, f64>,
     ) -> Play<'a> {
-        // Bounds that were rounded cannot be narrowed, so nature's choice within them proves nothing.
-        let trusted = !(self.model.has_bounds() && self.model.rounding().rows_rounded);
-        match trusted && self.operator.direction == side {
+        match narrowed.narrowing.is_some() && self.operator.direction == side {
             true => Play { model: &narrowed.model, nature: Some(nature) },
             false => Play { model: &self.model, nature: None },
         }
     }
 
-    /// Takes from each radius what rounding may have added, so that an entry which nature empties
-    /// here can truly be emptied. A row of an inexact set is never taken to empty one.
     fn narrowed(&self) -> Narrowed {
-        let (model, rounding) = (self.model.clone(), self.model.rounding());
-        if model.summary().greatest_radius == 0.0 || !self.operator.set.properties.exact_rows {
-            return Narrowed { model, row_change: 0.0 };
-        }
-        let entries = (model.summary().widest() + 1) as f64;
-        let from_input = (rounding.row + rounding.radius.absolute).to_f64();
-        let doubt = RADIUS_PER_MASS * (from_input + entries * f64::EPSILON);
-        Narrowed { model: model.with_radii_moved(&-doubt), row_change: doubt * entries }
+        let narrowing = Narrowing::new(&self.model, &self.operator.set);
+        let change = narrowing.map_or(0.0, |narrowing| -narrowing.radius.to_f64());
+        Narrowed { model: self.model.clone().with_radii_moved(&change), narrowing }
     }
 
     /// The last of the `ordered` states from which no earlier one can be reached by these pairs:
@@ -185,10 +174,10 @@ impl Probe {
     ) -> Option<usize> {
         let mut ordered = ordered.copied().peekable();
         let (states, &first) = (self.model.state_count(), ordered.peek()?);
-        let (mut sources, mut workspace) = (Graph::new(states), Workspace::new());
+        let (mut backwards, mut workspace) = (Vec::new(), Workspace::new());
         let keeps_support = !self.operator.set.properties.exact_rows;
         for pair in pairs {
-            let mut link = |next: usize| sources.link(next, pair.state);
+            let mut link = |next: usize| backwards.push(Edge::new(next, pair.state));
             if let Some(chooser) = chosen {
                 chooser.choose(&pair, &mut workspace).ok()?;
                 workspace.row.iter().for_each(|entry| link(entry.0));
@@ -204,10 +193,11 @@ impl Probe {
             }
         }
         // Flooding backwards from each state in turn marks all that can reach it.
-        let (mut marked, mut last) = (vec![false; states], first);
+        let sources = Graph::from_edges(states, backwards.iter().copied());
+        let (mut marked, mut last) = (vec![None; states], first);
         for state in ordered {
-            if !marked[state] {
-                sources.flood(state, &mut marked);
+            if marked[state].is_none() {
+                sources.flood(state, &(), &mut marked);
                 last = state;
             }
         }

@@ -5,8 +5,8 @@ use nalgebra_sparse::CsrMatrix;
 use crate::error::{Error, Result, check_shape};
 use crate::model::ModelView;
 use crate::scalar::Scalar;
-use crate::sets::{Chooser, STRAY_ROW, Workspace};
-use crate::sweep::Operator;
+use crate::sets::{Chooser, STRAY_ROW, Workspace, merge_masses};
+use crate::sweep::{Operator, Share};
 
 /// The row that each state's action takes from its set against a bias.
 pub(crate) fn chosen_rows<T: Scalar>(
@@ -34,12 +34,26 @@ pub(crate) fn chosen_rows<T: Scalar>(
     let (mut offsets, mut columns, mut masses) =
         (vec![0], Vec::with_capacity(entries), Vec::with_capacity(entries));
     let mut workspace = Workspace::new();
-    for (state, &action) in policy.iter().enumerate() {
+    let choose = |state: usize, action: usize, workspace: &mut Workspace<T>| -> Result<()> {
         let pair = model.pair(state, action).ok_or_else(|| Error::unknown_action(state, action))?;
         let with_rewards = by_value
             .as_ref()
             .filter(|_| !pair.rewards.is_empty() && set.goes_beyond(&pair, states));
-        with_rewards.unwrap_or(&by_order).choose(&pair, &mut workspace)?;
+        Ok(with_rewards.unwrap_or(&by_order).choose(&pair, workspace)?)
+    };
+    for (state, &action) in policy.iter().enumerate() {
+        if let Some(mixture) = &operator.mixture {
+            let mut mixed = Vec::new();
+            for Share { action, probability } in mixture.of_state(state) {
+                choose(state, *action, &mut workspace)?;
+                mixed
+                    .extend(workspace.row.drain(..).map(|(next, mass)| (next, mass * probability)));
+            }
+            merge_masses(&mut mixed);
+            workspace.row = mixed;
+        } else {
+            choose(state, action, &mut workspace)?;
+        }
         columns.extend(workspace.row.iter().map(|entry| entry.0));
         masses.extend(workspace.row.drain(..).map(|entry| entry.1));
         offsets.push(columns.len());

@@ -9,7 +9,7 @@ use super::action_values::ActionValues;
 use super::origin::{Origin, Original};
 use super::settings::{Options, Settings};
 use super::solution::Solution;
-use crate::criteria::{Bound, Findings, Given, Goal};
+use crate::criteria::{Bound, Findings, Gains, Given, Goal};
 use crate::error::{Outcome, Refusal, Result};
 use crate::kernel::Direction;
 use crate::model::{ModelView, Set};
@@ -101,6 +101,7 @@ enum SavedBound {
     Unknown,
     Gain(Text),
     ValuesWithin(Text),
+    Gains { estimates: Text, low: Text, high: Text },
 }
 
 #[derive(Serialize, Deserialize)]
@@ -129,10 +130,15 @@ impl<T: Scalar> Solution<T> {
             bound: match &self.findings.bound {
                 Bound::Unknown => SavedBound::Unknown,
                 Bound::Gain(Interval { low, high }) => SavedBound::Gain(Text::of([low, high])),
+                Bound::Gains(gains) => SavedBound::Gains {
+                    estimates: Text::of(&gains.estimates),
+                    low: Text::of(&gains.bounds.low),
+                    high: Text::of(&gains.bounds.high),
+                },
                 Bound::Values { error } => SavedBound::ValuesWithin(Text::of([error])),
             },
             stages: self.findings.stages.as_deref().cloned(),
-            operator: operator.and_then(|operator| {
+            operator: operator.filter(|operator| operator.mixture.is_none()).and_then(|operator| {
                 let discount =
                     operator.discount.as_ref().map(|discount| Text::of([&discount.exact]));
                 Some(SavedOperator {
@@ -158,6 +164,10 @@ impl<T: Scalar> Solution<T> {
             SavedBound::Gain(ends) => ends
                 .array("ends of the gain", precision)
                 .map(|[low, high]| Bound::Gain(Interval { low, high }))?,
+            SavedBound::Gains { estimates, low, high } => {
+                let bounds = Interval { low: vector(low)?, high: vector(high)? };
+                Bound::Gains(Arc::new(Gains::new(vector(estimates)?, bounds)))
+            }
             SavedBound::ValuesWithin(error) => error
                 .array("bounds on the values", precision)
                 .map(|[error]| Bound::Values { error })?,
@@ -201,7 +211,7 @@ impl SavedOperator {
 struct Lost;
 
 const LOST: Refusal = Refusal {
-    method: "restoring a solution that was converted, or is over a set of your own,",
+    method: "restoring a solution that was converted, is over a set of your own, or has a randomised policy or several gains,",
     what: "its rows and action values; take them before you save it",
 };
 
@@ -212,5 +222,9 @@ impl<T: Scalar> Original<T> for Lost {
 
     fn rounded_action_values(&self, _: &ModelView<'_, T>) -> Result<ActionValues<T>> {
         Err(LOST.into())
+    }
+
+    fn discount(&self) -> Option<Rational> {
+        None
     }
 }

@@ -12,12 +12,16 @@ use super::ending::Ending;
 use super::error::SolveError;
 use super::origin::Origin;
 use super::rows::chosen_rows;
-use crate::criteria::{Bound, Findings};
+use crate::criteria::{Bound, Findings, Gains};
 use crate::error::{Error, Fault, Outcome, Refusal, Result, check_format, check_vector, shown};
 use crate::model::AsView;
 use crate::scalar::{Arithmetic, Magnitude, Rational, Scalar};
 
-use crate::sweep::{Interval, Side};
+use crate::sweep::{Interval, Operator, Side};
+
+/// The solutions that no one backup stands behind.
+const BY_STATE: &str =
+    "gains that differ between states, or whose bias is too large for the scalar";
 
 /// The states that `Display` shows.
 const SHOWN: usize = 12;
@@ -106,11 +110,40 @@ impl<T: Scalar> Solution<T> {
     /// all rounding accounted for. `None` under a discount or a horizon, or if it overflows.
     #[must_use]
     pub fn gain(&self) -> Option<(&T, &T)> {
-        if let Bound::Gain(Interval { low, high }) = &self.findings.bound {
-            Some((low, high))
-        } else {
-            None
+        match &self.findings.bound {
+            Bound::Gain(Interval { low, high }) => Some((low, high)),
+            Bound::Gains(gains) => Some((&gains.hull.low, &gains.hull.high)),
+            _ => None,
         }
+    }
+
+    /// The gain from each state, if [policy iteration](crate::policy_iteration) has found that they
+    /// differ. The one interval of [`gain`](Self::gain) then spans them all.
+    ///
+    /// ```
+    /// // State 1 ends in state 0 or in state 2, which pays 1 for ever.
+    /// let rows = [1.0, 0.0, 0.0, 0.25, 0.0, 0.75, 0.0, 0.0, 1.0];
+    /// let model = evi::Model::from_slices(3, 1, &rows, &[0.0, 0.0, 1.0], &[0.0; 3])?;
+    /// let solution = evi::policy_iteration(&model, &evi::Settings::new(1e-9))?;
+    /// assert_eq!(solution.gains(), Some(&[0.0, 0.75, 1.0][..]));
+    /// let (low, high) = solution.gain_bounds().unwrap();
+    /// assert!(low[1] <= 0.75 && 0.75 <= high[1] && high[1] - low[1] < 1e-12);
+    /// # Ok::<(), evi::Error>(())
+    /// ```
+    #[must_use]
+    pub fn gains(&self) -> Option<&[T]> {
+        if let Bound::Gains(gains) = &self.findings.bound { Some(&gains.estimates) } else { None }
+    }
+
+    /// Vectors below and above the true gain from each state: bounds on the [`gains`](Self::gains)
+    /// if those differ, and otherwise the ends of the one interval.
+    #[must_use]
+    pub fn gain_bounds(&self) -> Option<(DVector<T>, DVector<T>)> {
+        if let Bound::Gains(gains) = &self.findings.bound {
+            return Some((gains.bounds.low.clone().into(), gains.bounds.high.clone().into()));
+        }
+        let each = |end: &T| DVector::from_element(self.policy.len(), end.clone());
+        self.gain().map(|(low, high)| (each(low), each(high)))
     }
 
     /// Under a discount, or a horizon that the run has reached, vectors below and above the true
@@ -144,17 +177,19 @@ impl<T: Scalar> Solution<T> {
             Origin::Operator(operator) => {
                 chosen_rows(model, operator, &self.policy, self.bias.as_slice())
             }
+            Origin::Rows(rows) => Ok(CsrMatrix::clone(rows)),
             Origin::Converted(original) => original.rounded_rows(model),
         }
     }
 
     /// Every action's value, from one more backup. It is the value of its state, less what the action
-    /// falls short of the best by, so the policy's action has just the state's value. That is the entry
+    /// falls short of the policy's by, so the policy's action has just the state's value. That is the entry
     /// of [`values`](Self::values) under a discount or a horizon, and of the [`bias`](Self::bias)
     /// under the average reward, where Q is thus the reward less the gain, plus the expected bias.
     ///
     /// # Errors
-    /// If the model has other states or precision than the one that was solved, or a value overflows.
+    /// If the model has other states or precision than the one that was solved, a value overflows, or
+    /// the gain differs between states.
     pub fn action_values(&self, model: &impl AsView<T>) -> Result<ActionValues<T>> {
         let model = model.as_view();
         check_vector(self.bias.as_slice(), model.state_count(), model.precision())?;
@@ -163,7 +198,10 @@ impl<T: Scalar> Solution<T> {
                 let is_average = operator.discount.is_none() && self.findings.stages.is_none();
                 let of_states = if is_average { Some(&self.bias) } else { self.values() };
                 let of_states = of_states.ok_or_else(|| Fault::too_large("a state's value"))?;
-                ActionValues::new(model, operator, self.bias.as_slice(), of_states.as_slice())
+                ActionValues::new(model, operator, self, of_states.as_slice())
+            }
+            Origin::Rows(_) => {
+                Err(Error::Unsupported { method: "`action_values`", what: BY_STATE })
             }
             Origin::Converted(original) => original.rounded_action_values(model),
         }
@@ -231,6 +269,17 @@ impl<T: Scalar> Solution<T> {
                     low: outwards(&gain.low, Side::Below)?,
                     high: outwards(&gain.high, Side::Above)?,
                 }),
+                Bound::Gains(gains) => {
+                    let all = |ends: &[T], side| {
+                        ends.iter().map(|end| outwards(end, side)).collect::<Option<_>>()
+                    };
+                    let (low, high) = (
+                        all(&gains.bounds.low, Side::Below)?,
+                        all(&gains.bounds.high, Side::Above)?,
+                    );
+                    let estimates = Rounded::new(&gains.estimates, precision)?.numbers;
+                    Bound::Gains(Arc::new(Gains::new(estimates, Interval { low, high })))
+                }
                 Bound::Values { error } => {
                     let added = values.as_ref()?.error.to_scalar(precision)?;
                     Bound::Values {
@@ -257,6 +306,50 @@ impl<T: Scalar> Solution<T> {
         })
     }
 
+    /// A solution whose bound was proved state by state, for this policy and these rows.
+    pub(crate) fn by_state(
+        policy: Vec<usize>,
+        rows: CsrMatrix<T>,
+        bias: DVector<T>,
+        bound: Bound<T>,
+        first_state: usize,
+    ) -> Self {
+        Self {
+            outcome: Outcome::Converged,
+            refusal: None,
+            explanation: None,
+            iterations: 0,
+            policy,
+            findings: Findings { values: Some(bias.clone()), bound, stages: None },
+            bias,
+            origin: Origin::Rows(Arc::new(rows)),
+            first_state,
+        }
+    }
+
+    /// The operator of the last backup, for a method that has no other way to go on.
+    pub(crate) fn operator(&self, method: &'static str) -> Result<&Operator<T>> {
+        match &self.origin {
+            Origin::Operator(operator) => Ok(operator),
+            Origin::Rows(_) => Err(Error::Unsupported { method, what: BY_STATE }),
+            Origin::Converted(_) => Err(Error::Unsupported {
+                method,
+                what: "a solution that was converted, or saved without its set",
+            }),
+        }
+    }
+
+    /// The discount, if there is one.
+    pub(crate) fn discount(&self) -> Option<Rational> {
+        match &self.origin {
+            Origin::Operator(operator) => {
+                operator.discount.as_ref().map(|discount| discount.exact.clone())
+            }
+            Origin::Rows(_) => None,
+            Origin::Converted(original) => original.discount(),
+        }
+    }
+
     /// Records that the run did not converge, and why. `faster` says that policy iteration would help.
     pub(crate) fn end(&mut self, ending: Ending, faster: bool) {
         self.refusal = if let Ending::SetFailed(refusal) = ending { Some(refusal) } else { None };
@@ -265,7 +358,7 @@ impl<T: Scalar> Solution<T> {
     }
 
     /// The error of a set that has failed, if that is why the run ended.
-    pub(super) fn check_set(&self) -> Result<()> {
+    pub(crate) fn check_set(&self) -> Result<()> {
         self.refusal.map_or(Ok(()), |refusal| Err(refusal.into()))
     }
 
@@ -280,7 +373,7 @@ impl<T: Scalar> Solution<T> {
     }
 
     /// The error that stands for a run that did not converge.
-    pub(super) fn to_error(&self) -> Error {
+    pub(crate) fn to_error(&self) -> Error {
         let explanation = self.explanation.clone().unwrap_or_else(|| self.outcome().to_string());
         Error::Unconverged { outcome: self.outcome(), iterations: self.iterations, explanation }
     }
@@ -336,9 +429,10 @@ impl<T: Scalar> fmt::Display for Solution<T> {
         let (name, numbers) = match (&self.findings.bound, self.values()) {
             (Bound::Values { error }, Some(values)) => {
                 writeln!(f, "values within {}", outwards(error, Side::Above))?;
-                ("value", values)
+                ("value", values.as_slice())
             }
-            _ => ("bias", &self.bias),
+            (Bound::Gains(gains), _) => ("gain", &gains.estimates[..]),
+            _ => ("bias", self.bias.as_slice()),
         };
         write!(f, "state  action  {name}")?;
         for (state, (action, number)) in

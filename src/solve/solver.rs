@@ -1,5 +1,7 @@
 //! Running the iteration: at once, again and again, or sweep by sweep.
 
+use std::sync::Arc;
+
 use nalgebra::DVector;
 
 use super::error::SolveError;
@@ -10,6 +12,7 @@ use crate::error::{Fault, Outcome, Result, check_vector};
 use crate::model::{AsView, ModelView, Set};
 use crate::scalar::{Arithmetic, Scalar};
 use crate::sets::{AnySet, ConfidenceSet};
+use crate::sweep::Mixture;
 
 /// Extended value iteration from u_0 = 0. Large models use the current rayon pool.
 ///
@@ -49,10 +52,12 @@ pub fn solve<T: Scalar, S: ConfidenceSet>(
 /// ```
 #[derive(Clone, Debug)]
 pub struct Solver<T: Scalar> {
-    options: Options,
+    pub(crate) options: Options,
     set: AnySet<T>,
     /// Unless the settings name the set, which model's own it is at present.
     own_set: Option<Set>,
+    /// The randomised policy that is evaluated, if one is.
+    pub(crate) mixture: Option<Arc<Mixture<T>>>,
     iteration: Option<Iteration<T>>,
 }
 
@@ -65,6 +70,7 @@ impl<T: Scalar> Solver<T> {
             options: settings.options.clone(),
             set: AnySet::new(&settings.set),
             own_set,
+            mixture: None,
             iteration: None,
         }
     }
@@ -118,7 +124,8 @@ impl<T: Scalar> Solver<T> {
         if let Some(own) = self.own_set.as_mut().filter(|own| **own != model.set()) {
             (*own, self.set) = (model.set(), AnySet::new(&model.set()));
         }
-        let problem = self.options.pose(model, self.set.clone())?;
+        let mut problem = self.options.pose(model, self.set.clone())?;
+        problem.operator.mixture.clone_from(&self.mixture);
         values.map_or(Ok(()), |values| {
             check_vector(values, model.state_count(), model.precision())
         })?;
@@ -197,6 +204,12 @@ impl<'s, T: Scalar> Run<'s, '_, T> {
     #[must_use]
     pub fn stop(self) -> &'s Solution<T> {
         self.iteration.stop(self.model)
+    }
+
+    /// Runs to the end, whatever the outcome.
+    pub(crate) fn conclude(self) -> &'s Solution<T> {
+        self.iteration.finish(self.model);
+        self.stop()
     }
 
     /// Runs to the end, whatever the outcome, unless the set fails.

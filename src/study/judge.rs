@@ -119,13 +119,16 @@ impl<R: Scalar, S: ConfidenceSet> Judge for Bench<R, S> {
     fn optimal_gain(&self) -> Option<Rational> {
         let mut settings = self.settings.clone();
         settings.options.max_iterations = None;
-        let solution = policy_iteration(&self.model, &settings).ok()?;
-        let (low, high) = solution.gain()?;
-        // An interval that is merely within epsilon is not the true gain.
+        // An interval that is merely within the study's epsilon is not the true gain.
         let size = Magnitude::of(&self.model.summary().greatest_reward)
             + Magnitude::of(&self.model.summary().least_reward);
-        (Magnitude::of(&high.minus(low)) <= self.model.format().roundoff().sqrt() * size)
-            .then(|| low.exact())
+        let tolerance = self.model.format().roundoff().sqrt() * size;
+        if let Some(epsilon) = (tolerance * 0.25).to_rational().filter(|_| !tolerance.is_zero()) {
+            settings = settings.epsilon(epsilon);
+        }
+        let solution = policy_iteration(&self.model, &settings).ok()?;
+        let (low, high) = solution.gain()?;
+        (Magnitude::of(&high.minus(low)) <= tolerance).then(|| low.exact())
     }
 
     fn gain_of(&self, policy: &[usize]) -> Option<Rational> {

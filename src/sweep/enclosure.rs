@@ -104,6 +104,7 @@ impl<T: Scalar> Enclosure<T> {
         let comparing = (error.sizes.best + error.sizes.span) * model.format().roundoff();
         let margin =
             ((error.total() + comparing) * CONTENDING_ERRORS).to_scalar::<T>(model.precision());
+        let margin = margin.filter(|_| operator.mixture.is_none());
         sweep.resolve(model, margin.as_ref());
         let sweep = &*sweep;
         let contenders = (0..model.state_count()).flat_map(|state| {
@@ -164,7 +165,7 @@ impl Side {
     }
 
     /// A number on this side of `a + b`.
-    fn sum<T: Scalar>(self, a: &T, b: &T) -> Option<T> {
+    pub(crate) fn sum<T: Scalar>(self, a: &T, b: &T) -> Option<T> {
         let (mut sum, zero) = (a.plus(b), a.zero_like());
         if *a != zero && *b != zero {
             // This exceeds half the gap to either neighbour, so adding it moves the sum at least to one.

@@ -5,6 +5,7 @@ pub(crate) mod cost;
 mod duals;
 mod enclosure;
 mod engine;
+mod mixture;
 mod operator;
 mod range;
 mod roundoff;
@@ -15,6 +16,7 @@ mod threads;
 
 pub(crate) use enclosure::{Enclosure, Interval, Side};
 use engine::{Backed, Engine, Inputs};
+pub(crate) use mixture::{Mixture, Share};
 use operator::Objective;
 pub(crate) use operator::{Discount, Operator};
 use range::Range;
@@ -114,6 +116,7 @@ impl<T: Scalar> Sweep<T> {
         let (bias, objective, engine, zero) =
             (&self.bias, &mut self.objective, &mut self.engine, model.zero());
         let drift = &mut self.skipping.drift;
+        drift.known &= self.operator.mixture.is_none();
         if !drift.known {
             self.range.below_all(
                 &mut drift.fall,
@@ -131,7 +134,9 @@ impl<T: Scalar> Sweep<T> {
             Inputs { model, operator, bias: &bias.entries, objective, flat, drift },
             &mut self.backed,
         );
-        if zero.has_dual_type() {
+        if let Some(mixture) = self.operator.mixture.clone() {
+            self.mix(model, &mixture);
+        } else if zero.has_dual_type() {
             self.differentiate(model);
         }
     }
@@ -300,7 +305,11 @@ impl<T: Scalar> Sweep<T> {
         winner
     }
 
+    /// Each state's winner or, under a mixture, its likeliest action.
     pub(crate) fn policy(&self, model: &ModelView<'_, T>) -> impl Iterator<Item = usize> {
-        (0..self.engine.states).map(|state| self.winner(model, state).action as usize)
+        (0..self.engine.states).map(|state| match &self.operator.mixture {
+            None => self.winner(model, state).action as usize,
+            Some(mixture) => mixture.likeliest(state),
+        })
     }
 }

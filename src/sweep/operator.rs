@@ -1,5 +1,8 @@
 //! The operator F that a run iterates, and the vector that it shows to the sets.
 
+use std::sync::Arc;
+
+use super::Mixture;
 use crate::kernel::{Aligned, Direction};
 use crate::model::{ModelView, Set};
 use crate::scalar::{Arithmetic, Magnitude, Rational, Scalar};
@@ -28,12 +31,14 @@ pub(crate) struct Operator<T: Scalar> {
     pub(crate) discount: Option<Discount<T>>,
     /// The aperiodicity transform's weight τ: the bias moves only that share of its increment.
     pub(crate) weight: Option<T>,
+    /// A randomised policy, whose mean is taken instead of the best action.
+    pub(crate) mixture: Option<Arc<Mixture<T>>>,
 }
 
 impl<T: Scalar> Operator<T> {
     /// With no discount and no transform.
     pub(crate) fn plain(set: AnySet<T>, direction: Direction) -> Self {
-        Self { set, direction, discount: None, weight: None }
+        Self { set, direction, discount: None, weight: None, mixture: None }
     }
 
     /// That of the default settings on a plain model.
@@ -44,7 +49,8 @@ impl<T: Scalar> Operator<T> {
     /// The same backup in another scalar, without the transform.
     pub(crate) fn with_set<U: Scalar<Precision = ()>>(&self, set: AnySet<U>) -> Operator<U> {
         let discount = self.discount.as_ref().map(|discount| Discount::new(&discount.exact, ()));
-        Operator { discount, ..Operator::plain(set, self.direction) }
+        let mixture = self.mixture.as_ref().map(|mixture| Arc::new(mixture.convert(())));
+        Operator { discount, mixture, ..Operator::plain(set, self.direction) }
     }
 
     /// γ in the scalar, if there is a discount.

@@ -90,7 +90,7 @@ impl<T: Scalar> Sweep<T> {
     pub(crate) fn error_within(
         &self,
         model: &ModelView<'_, T>,
-        Sizes { mut span, best }: Sizes,
+        Sizes { mut span, mut best }: Sizes,
     ) -> SweepError {
         let (format, roundoff, rounding) = (model.format(), self.roundoff, model.rounding());
         let mut reward_slip = rounding.reward;
@@ -99,11 +99,19 @@ impl<T: Scalar> Sweep<T> {
             reward_slip = reward_slip.max(rounding.transition_reward);
         }
 
+        let mixing = self.operator.mixture.as_ref().map_or(Magnitude::ZERO, |mixture| {
+            // No action's value is above V, so the mean of their sizes is within 2V of their mean's.
+            best = best + span + span;
+            mixture.error * best + roundoff.underflow * model.pair_count() as f64
+        });
+
         let each_unit_of_span =
             roundoff.kernel + format.compounded(SPAN_ROUNDINGS) + self.operator.discount_error();
         let underflow = if span.is_zero() { Magnitude::ZERO } else { roundoff.underflow };
-        let arithmetic =
-            each_unit_of_span * span + format.compounded(BEST_ROUNDINGS) * best + underflow;
+        let arithmetic = each_unit_of_span * span
+            + format.compounded(BEST_ROUNDINGS) * best
+            + underflow
+            + mixing;
 
         // Only rewards that can win matter, and those are near the greatest.
         let contending_reward =

@@ -34,6 +34,12 @@ impl ConfidenceSet for KlBalls {
         }
     }
 
+    fn slope<T: Scalar>(&self, pair: &Pair<'_, T>, ranking: &Ranking<'_, T>) -> Option<T> {
+        let mut row = Vec::new();
+        self.maximizer(pair, ranking, &mut row);
+        row::multiplier(pair, ranking, &row)
+    }
+
     fn roundoff(&self, entries: usize) -> f64 {
         row_roundings(entries as f64)
     }

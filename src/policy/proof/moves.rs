@@ -1,0 +1,83 @@
+//! The moves that a bound must hold against, and what is known of where they lead.
+
+use super::errors::Errors;
+use crate::kernel::Direction;
+use crate::policy::game::{Aim, Game, Layers, Move, Objectives, Replier, Reply};
+use crate::policy::search::Evaluated;
+use crate::scalar::{Magnitude, Scalar};
+
+/// How a move is replied to.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Kind {
+    /// Nature has one row.
+    Forced,
+    /// Nature is on the bound's side, so any one of its rows will do.
+    Fixed,
+    /// The bound must hold against every row.
+    Free,
+}
+
+pub(super) struct Examined<T> {
+    pub(super) this: Move,
+    pub(super) kind: Kind,
+    /// Unless the move is free.
+    pub(super) reply: Option<Reply<T>>,
+    /// The states that may get mass, or `None` for any; and those that surely do.
+    pub(super) reach: Option<Vec<usize>>,
+    pub(super) sure: Vec<usize>,
+}
+
+/// Every move for an upper bound, whose `side` is optimism, and the policy's for a lower one.
+pub(super) fn examine<T: Scalar>(
+    game: Game<'_, T>,
+    errors: &Errors<'_, T>,
+    found: &Evaluated<T>,
+    side: Direction,
+) -> Option<Vec<Examined<T>>> {
+    let (Game { model, operator }, Evaluated { policy, values }) = (game, found);
+    let gains = (0..model.state_count()).map(|state| values.gain(state).clone()).collect();
+    let layers = Layers::new(gains, &values.bias, errors.spread(), false);
+    let objectives = Objectives::new(operator, &values.bias, Some(&layers));
+    let mut nature = Replier::new(game, &objectives);
+    let narrowing = errors.narrowing.filter(|_| operator.direction != side);
+    nature.narrowing =
+        narrowing.and_then(|narrowing| narrowing.radius.to_scalar(model.precision()));
+    // Rounding may have shrunk a box to its one stored row.
+    let may_be_forced = !(model.has_bounds() && model.rounding().rows_rounded);
+
+    let counts = |this: &Move| {
+        side == Direction::Optimistic
+            || this.choice.slot == policy.choices[this.state].slot
+            || operator.mixture.is_some()
+    };
+    let moves = (0..model.state_count()).flat_map(|state| game.moves(state)).filter(counts);
+    let examined = moves.map(|this| {
+        let kind = match nature.narrowing {
+            _ if may_be_forced && game.is_forced(this) => Kind::Forced,
+            Some(_) => Kind::Fixed,
+            None => {
+                return Some(Examined {
+                    this,
+                    kind: Kind::Free,
+                    reply: None,
+                    reach: game.reach(this),
+                    sure: Vec::new(),
+                });
+            }
+        };
+        let mut reply = Reply::new(model.zero());
+        nature.reply(this, Aim::Both, &mut reply).ok()?;
+        let doubt = errors.of_row(kind, reply.row.len());
+        let is_sure = |(_, mass): &(usize, &T)| {
+            kind == Kind::Forced || (doubt + doubt).is_below(Magnitude::of(*mass))
+        };
+        let sure = reply.entries().filter(is_sure).map(|(next, _)| next).collect();
+        let mut reach: Vec<usize> = reply.entries().map(|(next, _)| next).collect();
+        if !operator.set.properties.exact_rows {
+            game.parts(this)
+                .for_each(|part| reach.extend(part.pair.transitions().map(|(next, _)| next)));
+        }
+        Some(Examined { this, kind, reply: Some(reply), reach: Some(reach), sure })
+    });
+    examined.collect()
+}
