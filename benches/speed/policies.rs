@@ -4,12 +4,14 @@ use evi::{Model, Rational, Result, Scalar, Set, Settings, policy_iteration, solv
 
 use crate::models::{EPSILON, dense, river, seed, sparse};
 use crate::slow_models::{clusters, shuffled, tandem};
-use crate::timing::{heading, must, race, shown, time};
+use crate::timing::{heading, keep, must, race, shown, time};
 
 #[cfg(feature = "rug")]
 type Wide = evi::rug::Float;
 #[cfg(not(feature = "rug"))]
 type Wide = evi::Emulated;
+
+const FIRST_SWEEPS: u64 = 1000;
 
 const COLUMNS: [&str; 6] =
     ["Model", "Sweeps", "Value iteration", "Policies", "Policy iteration", "Ratio"];
@@ -21,16 +23,9 @@ fn grid(side: usize) -> Result<Model<f64>> {
 /// Prints the start of a row, and gives the time of value iteration.
 fn compare<T: Scalar>(name: &str, model: &Model<T>, settings: &Settings) -> f64 {
     let (mut sweeps, mut policies) = (0, 0);
-    let [by_values, by_policies] = race([
-        &mut || {
-            sweeps = if std::env::var("SKIP").is_ok() {
-                0
-            } else {
-                solve(model, settings).expect("it converges").iterations()
-            }
-        },
-        &mut || policies = policy_iteration(model, settings).expect("it converges").iterations(),
-    ]);
+    let by_values = time(|| sweeps = solve(model, settings).expect("it converges").iterations());
+    let by_policies =
+        time(|| policies = policy_iteration(model, settings).expect("it converges").iterations());
     print!(
         "| {name} | {sweeps} | {} | {policies} | {} | {} |",
         shown(by_values),
@@ -69,12 +64,17 @@ pub(crate) fn slow_mixing() -> Result<()> {
         ("20 clusters of 1,000", clusters(20)?, plain),
     ];
     for (name, model, settings) in &cases {
-        if std::env::var("ONLY").is_ok_and(|only| !name.contains(&only)) {
-            continue;
-        }
         let (by_values, shuffled) = (compare(name, model, settings), shuffled(model)?);
         let by_policies = time(|| must(policy_iteration(&shuffled, settings)));
-        println!(" {} | {} |", shown(by_policies), ratio(by_values / by_policies));
+        // The sweeps are as many in any order, so the first few show how much slower they are.
+        let first = settings.clone().max_iterations(FIRST_SWEEPS);
+        let [in_order, in_disorder] =
+            race([&mut || keep(solve(model, &first)), &mut || keep(solve(&shuffled, &first))]);
+        println!(
+            " {} | {} |",
+            shown(by_policies),
+            ratio(by_values * in_disorder / in_order / by_policies)
+        );
     }
     Ok(())
 }

@@ -3,9 +3,7 @@
 use std::time::Instant;
 
 use evi::learn::{Agent, Confidence, Counts, Simulator};
-use evi::{
-    Error, Model, ModelBuilder,  Rational, Scalar, ScalarTask, Settings
-};
+use evi::{Error, Model, ModelBuilder, Rational, Scalar, ScalarTask, Settings};
 use indicatif::ProgressBar;
 use rayon::prelude::*;
 

@@ -1,5 +1,6 @@
 use serde_json::{Value, json};
 
+use super::progress::{Mark, advice};
 use super::*;
 
 /// The JSON for a stored case, without the time.
@@ -58,6 +59,49 @@ fn methods_and_criteria_reach_the_library() {
         cycle("--discount 0.5 --set box --radius 1 --pessimistic")["values"],
         json!(["1", "0"])
     );
+}
+
+#[test]
+fn policy_iteration_prints_each_gain_and_can_pick_its_precision() {
+    let several = solved("multichain-zero-radius", "--method policy-iteration").unwrap();
+    assert!(several["outcome"] == "converged" && several["gain_bounds"][1].is_array());
+    assert_eq!(several["gains"], json!(["1", "1.0009765625"]));
+
+    let precise =
+        solved("periodic-zero-radius", "--method policy-iteration --scalar auto --epsilon 1e-60")
+            .unwrap();
+    let [low, high] =
+        [0, 1].map(|end| precise["gain"][end].as_str().unwrap().parse::<Rational>().unwrap());
+    assert!(
+        precise.get("gains").is_none() && (high - &low).to_f64() < 1e-60 && low.to_f64() == 0.5
+    );
+    assert!(solved("periodic-zero-radius", "--scalar auto").is_err());
+}
+
+#[test]
+fn a_slow_run_is_told_of_policy_iteration_early() {
+    // The span halves in 1,000 sweeps, which take half a second.
+    let advice = |goal: f64, span: f64, seconds: f64| {
+        let (earlier, now) = (Mark { sweeps: 1000, span: 1.0 }, Mark { sweeps: 2000, span });
+        advice(earlier, now, goal, Duration::from_secs_f64(seconds))
+    };
+    let slow = advice(0.5_f64.powi(41), 0.5, 1.0).unwrap();
+    assert!(slow.contains("another 20 s") && slow.contains("--method policy-iteration"), "{slow}");
+    assert!(advice(1e-6, 1.0, 1.0).unwrap().contains("no end in sight"));
+    assert_eq!([advice(0.5_f64.powi(5), 0.5, 1.0), advice(1e-6, 1.0, 0.1)], [None, None]);
+}
+
+#[test]
+fn the_state_order_need_not_name_the_states_that_end_episodes() {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    std::fs::write(
+        &file,
+        "state,action,next,probability,reward,done\n0,0,1,1,1,0\n1,0,0,.5,0,0\n1,0,1,.5,2,1",
+    )
+    .unwrap();
+    let words =
+        ["solve", file.path().to_str().unwrap(), "--state-order", "1,0", "--discount", "0.5"];
+    assert!(run(&Arguments::try_parse_from(words).unwrap()).unwrap().converged());
 }
 
 #[test]

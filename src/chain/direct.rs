@@ -15,40 +15,53 @@ const LONGEST_TRIP: f64 = 1e8;
 #[derive(Debug)]
 pub(super) struct Direct<W> {
     pub(super) factors: Factors<W>,
-    /// The expected time of each class's round trip.
+    /// The expected time from each state to a pin, and that of each class's round trip.
+    times: Vec<W>,
     trips: Vec<W>,
 }
 
 impl<W: Scalar> Direct<W> {
     pub(super) fn new(factors: Factors<W>, system: &System<'_, W>) -> Self {
         let steps = vec![system.fading.kept.one_like(); system.graph.node_count()];
-        Self { trips: collected(&factors, system, &steps), factors }
+        let times = absorb(&factors, system.classes, Question::Values, steps.clone());
+        Self { trips: round_trips(system, &steps, &times), times, factors }
     }
 
     pub(super) fn solve(&self, system: &System<'_, W>, question: Question, sides: &[W]) -> Vec<W> {
         let classes = system.classes;
-        let (totals, mut sides) = match question {
-            Question::Values => (collected(&self.factors, system, sides), sides.to_vec()),
+        let until_pins = |sides: Vec<W>| absorb(&self.factors, classes, question, sides);
+        let mut x = until_pins(sides.to_vec());
+        let mut at_pins = match question {
+            Question::Values => round_trips(system, sides, &x),
             Question::Visits => {
                 let mut totals: Vec<W> =
                     classes.pins.iter().map(|&pin| sides[pin].clone()).collect();
-                let before_pins = absorb(&self.factors, classes, question, sides.to_vec());
-                for (state, visits) in before_pins.iter().enumerate() {
+                for (state, visits) in x.iter().enumerate() {
                     classes.owner(state).inspect(|&class| totals[class] -= visits);
                 }
-                (totals, sides.to_vec())
+                totals
             }
         };
-        let at_pins: Vec<W> =
-            totals.iter().zip(&self.trips).map(|(total, trip)| total.over(trip)).collect();
-        match question {
-            Question::Values => sides.iter_mut().enumerate().for_each(|(state, side)| {
-                classes.owner(state).inspect(|&class| *side -= &at_pins[class]);
-            }),
-            Question::Visits => add_departures(system, &at_pins, &mut sides),
+        at_pins.iter_mut().zip(&self.trips).for_each(|(total, trip)| *total /= trip);
+
+        match (question, &at_pins[..]) {
+            (Question::Values, [gain]) => {
+                x.iter_mut().zip(&self.times).for_each(|(x, time)| *x -= gain.times(time))
+            }
+            (Question::Values, gains) => {
+                let less_gain = |(state, side): (usize, &W)| {
+                    classes.owner(state).map_or(side.clone(), |class| side.minus(&gains[class]))
+                };
+                x = until_pins(sides.iter().enumerate().map(less_gain).collect());
+            }
+            (Question::Visits, visits) => {
+                let mut arrivals = sides.to_vec();
+                add_departures(system, visits, &mut arrivals);
+                x = until_pins(arrivals);
+            }
         }
-        let mut x = absorb(&self.factors, classes, question, sides);
         classes.pins.iter().zip(at_pins).for_each(|(&pin, entry)| x[pin] = entry);
+        x.iter_mut().for_each(W::simplify);
         x
     }
 
@@ -88,9 +101,8 @@ fn absorb<W: Scalar>(
     x
 }
 
-/// What each class's round trip collects of some rewards.
-fn collected<W: Scalar>(factors: &Factors<W>, system: &System<'_, W>, rewards: &[W]) -> Vec<W> {
-    let on_the_way = absorb(factors, system.classes, Question::Values, rewards.to_vec());
+/// What each class's round trip collects of some rewards, given what is collected on the way to a pin.
+fn round_trips<W: Scalar>(system: &System<'_, W>, rewards: &[W], on_the_way: &[W]) -> Vec<W> {
     let from = |&pin: &usize| {
         let terms = system.row(pin).map(|(next, mass)| mass.times(&on_the_way[next]));
         terms.fold(rewards[pin].zero_like(), |sum, term| sum + term) * &system.fading.kept

@@ -3,9 +3,10 @@
 use super::classes::Classes;
 use super::direct::Direct;
 use super::factors::{Factors, Method};
+use super::krylov::Steps;
 use super::strategy::Located;
 use super::system::{Fading, Question, System};
-use super::{ChainSolver, front, krylov};
+use super::{ChainSolver, front};
 use crate::model::Graph;
 use crate::solve::Ending;
 
@@ -26,10 +27,7 @@ const STALL: f64 = 0.9;
 /// Steps that stall within this factor of rounding have done what `f64` allows.
 const NEAR_ENOUGH: f64 = 1e3;
 
-/// One run of Krylov steps aims no lower than this share of its first residual.
-const KRYLOV_REACH: f64 = 1e-14;
-
-/// A pass through the factors costs this many of an elimination's products, for each number.
+/// A pass through the factors takes this much work for each number.
 const PASS_WORK: u64 = 8;
 
 /// Why a solve has not come to its end.
@@ -50,11 +48,16 @@ pub(super) struct Double<'a> {
     pub(super) masses: Vec<f64>,
     pub(super) fading: Fading<f64>,
     pub(super) direct: Option<Direct<f64>>,
+    steps: Option<Steps>,
     /// Whether Krylov steps have stalled short of a solution, with no factors to turn to.
     pub(super) fell_short: bool,
 }
 
-impl Double<'_> {
+impl<'a> Double<'a> {
+    pub(super) fn new(graph: &'a Graph, masses: Vec<f64>, fading: Fading<f64>) -> Self {
+        Self { graph, masses, fading, direct: None, steps: None, fell_short: false }
+    }
+
     fn system<'s>(&'s self, classes: &'s Classes) -> System<'s, f64> {
         System { graph: self.graph, masses: &self.masses, fading: &self.fading, classes }
     }
@@ -90,7 +93,8 @@ impl Double<'_> {
         guess: Option<Vec<f64>>,
         solver: &mut ChainSolver,
     ) -> Result<Vec<f64>, Interruption> {
-        let system = self.system(classes);
+        let system =
+            System { graph: self.graph, masses: &self.masses, fading: &self.fading, classes };
         let measured = |mut x: Vec<f64>| Trial::new(system.residual(question, sides, &mut x), x);
         let zero = Trial::new(sides.to_vec(), vec![0.0; sides.len()]);
         let (largest_side, mut spent) = (zero.miss, 0);
@@ -107,8 +111,9 @@ impl Double<'_> {
                     (direct.solve(&system, question, &best.residual), products)
                 }
                 None => {
-                    let goal = (rounding(&best.x) / best.miss).max(KRYLOV_REACH);
-                    let estimate = krylov::solve(&system, question, &best.residual, goal);
+                    let goal = rounding(&best.x) / best.miss;
+                    let steps = self.steps.get_or_insert_with(|| Steps::new(&system));
+                    let estimate = steps.solve(&system, question, &best.residual, goal);
                     (estimate.x, estimate.products)
                 }
             };

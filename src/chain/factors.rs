@@ -7,11 +7,16 @@ use super::front::{Dense, Kernel, Shape, add_flow};
 use super::plan::{Front, Plan};
 use super::strategy::Located;
 use super::system::{Question, System};
+use crate::kernel::has_vectors;
 use crate::scalar::{Arithmetic, Format, Scalar};
 use crate::solve::Ending;
 
 /// The sums that a long dot product is split into, so that none waits for another.
 const STRANDS: usize = 8;
+
+/// In the units of work: the dense products that make one, and what moving a number of the factors takes.
+const PRODUCTS_IN_VECTORS: u64 = 8;
+const MOVING_WORK: u64 = 12;
 
 /// How a scalar is eliminated in.
 #[derive(Clone, Debug)]
@@ -49,7 +54,12 @@ impl<W: Scalar> Factors<W> {
 
         let is_exact = W::format(zero.precision()) == Format::Exact;
         if !is_exact {
-            allowance.spend(&zero, plan.products, 0)?;
+            let products = if has_vectors::<W>() {
+                plan.products / PRODUCTS_IN_VECTORS
+            } else {
+                plan.products
+            };
+            allowance.spend(&zero, products + MOVING_WORK * plan.numbers as u64, 0)?;
         }
         numbers.clear();
         numbers.reserve_exact(plan.numbers);

@@ -167,3 +167,27 @@ pub(super) fn add_flow<W: Scalar>(sum: &mut W, flow: &W, share: &W, zero: &W, te
         sum.simplify();
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use rand::{RngExt, SeedableRng};
+
+    use super::*;
+
+    #[test]
+    fn the_widest_vectors_give_the_bits_of_the_baseline() {
+        let mut random = rand_xoshiro::Xoshiro256PlusPlus::seed_from_u64(1);
+        for (pivots, size) in [(1, 1), (3, 7), (6, 8), (13, 41), (30, 30)] {
+            let shape = Shape { pivots, size };
+            let [mut wide, mut plain] = [(); 2].map(|()| Dense::new(0.0));
+            [&mut wide, &mut plain].into_iter().for_each(|dense| dense.reset(shape));
+            wide.cells
+                .chunks_mut(shape.stride())
+                .for_each(|row| row[..=size].fill_with(|| random.random()));
+            plain.cells.clone_from(&wide.cells);
+            in_vectors(&mut wide);
+            plain.eliminate();
+            assert_eq!(wide.cells, plain.cells);
+        }
+    }
+}

@@ -34,13 +34,11 @@ impl<'a, T: Scalar> Linear<'a, T> {
             Some(_) => Classes::single(solver.pins[0]),
             None => Classes::of(graph, &solver.pins),
         };
-        let mut double = Double {
+        let mut double = Double::new(
             graph,
-            masses: rows.masses.iter().map(T::to_f64).collect(),
-            fading: Fading::new(discount, ()),
-            direct: None,
-            fell_short: false,
-        };
+            rows.masses.iter().map(T::to_f64).collect(),
+            Fading::new(discount, ()),
+        );
         if let Some(located) = solver.strategy.choose(graph) {
             double.factor(&located, &mut classes, solver)?;
         }

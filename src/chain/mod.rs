@@ -2,6 +2,7 @@
 
 mod allowance;
 mod classes;
+mod clusters;
 mod direct;
 mod double;
 mod factors;
@@ -41,8 +42,9 @@ impl ChainSolver {
     }
 
     /// Says that the next chains' transitions are mostly among the `shared` ones, if those are
-    /// known, and that they are likely to visit a state often.
+    /// known, and that they are likely to visit a state often. Any that were given earlier stay.
     pub(crate) fn expect(&mut self, shared: Option<Graph>, visited: usize) {
-        (self.strategy.shared, self.pins) = (shared, vec![visited]);
+        self.strategy.shared = self.strategy.shared.take().or(shared);
+        self.pins = vec![visited];
     }
 }

@@ -9,7 +9,7 @@ use std::ops::Range;
 use super::front::Shape;
 use crate::model::{Edge, Graph};
 
-/// A front of up to this many states takes in any state that comes next: with its column for what
+/// A front of up to this many states takes in any neighbour that comes next: with its column for what
 /// leaks away, a row then fills one vector.
 const SMALL_FRONT: usize = 7;
 
@@ -146,16 +146,7 @@ impl<'a> Planner<'a> {
 
     fn run(mut self, most: usize) -> Option<Plan> {
         for position in 0..self.plan.order.len() {
-            let (members, children) = (self.members.len(), self.children.len());
-            self.admit(position);
-            let zeros = self.zeros + (self.members.len() - members) * self.pivots.len();
-            let is_lean = self.members.len() <= SMALL_FRONT
-                || zeros * ZEROS_IN <= self.pivots.len() * self.members.len();
-            if is_lean {
-                self.zeros = zeros;
-            } else {
-                self.members.truncate(members);
-                self.children.truncate(children);
+            if !self.extends(position) {
                 self.close();
                 self.admit(position);
             }
@@ -165,6 +156,25 @@ impl<'a> Planner<'a> {
         }
         self.close();
         Some(self.plan)
+    }
+
+    /// Makes a position the open front's next pivot, if it is a member and adds few zeros to it.
+    fn extends(&mut self, position: usize) -> bool {
+        if !self.pivots.is_empty() && self.joined[position] != self.pivots.start as u32 {
+            return false;
+        }
+        let (members, children) = (self.members.len(), self.children.len());
+        self.admit(position);
+        let zeros = self.zeros + (self.members.len() - members) * self.pivots.len();
+        let is_lean = self.members.len() <= SMALL_FRONT
+            || zeros * ZEROS_IN <= self.pivots.len() * self.members.len();
+        if is_lean {
+            self.zeros = zeros;
+        } else {
+            self.members.truncate(members);
+            self.children.truncate(children);
+        }
+        is_lean
     }
 
     /// Adds to the open front a position, its later neighbours, and the fronts that wait for it.

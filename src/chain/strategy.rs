@@ -11,11 +11,13 @@ use crate::model::Graph;
 /// than this many times those of one policy.
 const SHARED_PATTERN: usize = 4;
 
-/// Ordering a graph costs about this many Krylov products for each of its edges and states.
-const ORDERING_WORK: u64 = 4000;
+/// Ordering a graph costs about this many Krylov products for each of its edges and states, and
+/// this many for the square of its widest layer.
+const ORDERING_WORK: u64 = 1000;
+const WIDE_ORDERING_WORK: u64 = 4;
 
 /// Elimination does this many products in the time of a Krylov step's one.
-const DENSE_SPEED: u64 = 2;
+const DENSE_SPEED: u64 = 8;
 
 /// The most numbers in the factors.
 const MOST_NUMBERS: usize = (limits::FACTOR_BYTES / size_of::<f64>() as u64) as usize;
@@ -39,6 +41,8 @@ pub(super) struct Strategy {
 #[derive(Clone, Copy, Debug)]
 struct Wide {
     edges: usize,
+    /// What ordering it is likely to cost.
+    ordering: u64,
     /// The products of eliminating it, once it has been ordered. `u64::MAX` if the factors do not fit.
     products: Option<u64>,
     /// Whether Krylov steps have turned out worse all the same.
@@ -70,7 +74,10 @@ impl Strategy {
             return self.make(graph.clone(), graph);
         }
         let products = (survey.widest.saturating_pow(2) > MOST_NUMBERS).then_some(u64::MAX);
-        self.wide = Some(Wide { edges: graph.edge_count(), products, steps_failed: false });
+        let ordering = ORDERING_WORK * (graph.edge_count() + graph.node_count()) as u64
+            + WIDE_ORDERING_WORK * (survey.widest as u64).pow(2);
+        self.wide =
+            Some(Wide { edges: graph.edge_count(), ordering, products, steps_failed: false });
         None
     }
 
@@ -86,9 +93,9 @@ impl Strategy {
     /// solve. Each alternative is taken up once the steps have cost as much as it would.
     pub(super) fn gives_up_steps(&mut self, graph: &Graph, spent: u64, stalled: bool) -> bool {
         let Some(wide) = self.wide else { return false };
-        let ordering = ORDERING_WORK * (graph.edge_count() + graph.node_count()) as u64;
+
         let is_due = |products: u64| stalled || products / DENSE_SPEED <= spent;
-        if !wide.products.map_or(stalled || spent >= ordering, is_due) {
+        if !wide.products.map_or(stalled || spent >= wide.ordering, is_due) {
             return false;
         }
         let Some(Located { plan, .. }) = self.insist(graph) else { return false };
@@ -108,6 +115,7 @@ impl Strategy {
         if self.plan.is_none() {
             self.wide = Some(Wide {
                 edges: graph.edge_count(),
+                ordering: 0,
                 products: Some(u64::MAX),
                 steps_failed: false,
             });

@@ -51,7 +51,7 @@ pub(super) struct System<'a, T> {
 
 impl<T: Scalar> System<'_, T> {
     #[inline]
-    pub(super) fn row(&self, state: usize) -> impl Iterator<Item = (usize, &T)> {
+    pub(super) fn row(&self, state: usize) -> impl Iterator<Item = (usize, &T)> + Clone {
         let successors = self.graph.neighbours(state).iter().map(|&next| next as usize);
         successors.zip(&self.masses[self.graph.range(state)])
     }

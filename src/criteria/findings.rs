@@ -21,6 +21,22 @@ pub(crate) enum Bound<T> {
     Values { error: T },
 }
 
+impl<T: Scalar> Bound<T> {
+    /// Takes from another interval for the same gain whichever ends are closer.
+    pub(crate) fn tighten(&mut self, other: &Self) {
+        match (&mut *self, other) {
+            (Self::Gain(own), Self::Gain(Interval { low, high })) => {
+                *own = Interval {
+                    low: own.low.greater(low).clone(),
+                    high: own.high.lesser(high).clone(),
+                }
+            }
+            (Self::Unknown, Self::Gain(_)) => self.clone_from(other),
+            _ => {}
+        }
+    }
+}
+
 /// Gains that differ between states.
 #[derive(Clone, Debug)]
 pub(crate) struct Gains<T> {

@@ -10,6 +10,7 @@ use rayon::prelude::*;
 use super::driver::{Wanted, search};
 use super::game::Game;
 use super::search::Budget;
+use super::start::shared_graph;
 use super::verified::{Failure, Inquiry, relative_tolerance};
 use crate::chain::Allowance;
 use crate::error::{Fault, Result, check_index};
@@ -157,11 +158,11 @@ impl Screen {
     fn new<T: Scalar>(steps: &ModelView<'_, T>) -> Result<Self> {
         let double = steps.convert::<f64>()?;
         // Whether a narrow model's own rounding matters is found when the longest journey is solved.
-        let steps = if steps.format().fits_f64() { double.forget_rounding() } else { double };
-        Ok(Self {
-            steps,
-            budget: Budget::new(Allowance::DEFAULT, Magnitude::new(SCREENING_TOLERANCE)),
-        })
+        let steps =
+            if steps.format().is_within_double() { double.forget_rounding() } else { double };
+        let mut budget = Budget::new(Allowance::DEFAULT, Magnitude::new(SCREENING_TOLERANCE));
+        budget.chains.expect(shared_graph(&steps), 0);
+        Ok(Self { steps, budget })
     }
 
     fn bounds(mut self) -> Result<Vec<f64>> {

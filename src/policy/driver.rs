@@ -4,10 +4,11 @@
 use std::ops::ControlFlow;
 
 use super::game::Game;
+use super::improve::Evaluated;
 use super::proof;
-use super::search::{Budget, Evaluated, Found, Search, Watcher};
+use super::search::{Budget, Found, Search, Watcher};
 use super::start::{head_for_best, shared_graph};
-use super::{Progress, opening};
+use super::{Progress, sweeping};
 use crate::chain::{Allowance, Values};
 use crate::criteria::Stop;
 use crate::error::{Error, Outcome, Result, check_limit};
@@ -20,10 +21,6 @@ use crate::sweep::{Operator, Sweep};
 
 /// The sweeps that a rounded bias gets, in which to find neighbours that pass the test.
 const POLISHING_SWEEPS: u64 = 64;
-
-/// The work that value iteration gets when all else has failed: about a second. It may pass the
-/// test with a short bias, where the optimal one is too long for the scalar.
-const LAST_RESORT: u64 = 2_000_000_000;
 
 /// What a caller will take for an answer.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -63,7 +60,7 @@ pub(super) fn drive<T: Scalar>(
         });
     };
     let (tolerance, sweep) = (test.tolerance, &mut run.iteration.sweep);
-    if opening::settles(model, sweep, tolerance) && run.step() == Some(Outcome::Converged) {
+    if sweeping::settles(model, sweep, tolerance) && run.step() == Some(Outcome::Converged) {
         return Ok(counted(run.stop().clone(), 1));
     }
 
@@ -71,7 +68,8 @@ pub(super) fn drive<T: Scalar>(
     let work = if given.max_iterations.is_some() { u64::MAX } else { limits::WORK };
     let mut budget = Budget::new(Allowance { max_bits: given.max_bits, work }, tolerance);
     budget.most_policies = given.max_iterations.unwrap_or(budget.most_policies);
-    let sweep_work = run.iteration.sweep.work(model, 0);
+
+    budget.takes_proof = wanted != Wanted::Bias && !is_exact;
     let proposal = Proposal::new(Game { model, operator: &operator }, &mut budget, observer);
 
     let mut solution = proposal.certified(model, &operator, &mut solver, &budget, wanted)?;
@@ -82,10 +80,12 @@ pub(super) fn drive<T: Scalar>(
         && has_tried_all
         && !is_exact
     {
-        solver.options = given;
-        solver.options.max_iterations = Some((LAST_RESORT / sweep_work).max(1));
-        if let Ok(iterated) = solver.solve(model) {
+        (solver.options, solver.options.max_iterations) = (given, Some(u64::MAX));
+        let iterated = sweeping::last_resort(model, solver.start(model)?, tolerance);
+        if iterated.outcome() == Outcome::Converged {
             solution = iterated.clone();
+        } else {
+            solution.findings.bound.tighten(&iterated.findings.bound);
         }
     }
     solution.check_set()?;
@@ -127,7 +127,13 @@ impl<T: Scalar> Proposal<T> {
                 search(Game { model: &model, operator: &operator }, budget, &mut watcher(observer));
             Double { model, operator, found }
         });
-        let is_narrow = model.format().fits_f64() && !is_dual;
+        let has_underflowed = |double: &Double| {
+            double.model.rounding().lost_a_way()
+                || !double.model.rounding().reward.relative.is_finite()
+        };
+        let is_in_range =
+            model.format().fits_f64() || !double.as_ref().is_some_and(has_underflowed);
+        let is_narrow = model.format().is_within_double() && is_in_range && !is_dual;
         let last = match double {
             Some(double) if is_narrow || matches!(double.found.ending, Ending::Stopped) => {
                 return Self::InDouble(Box::new(double));
@@ -195,7 +201,13 @@ impl<T: Scalar> Proposal<T> {
         match (by_state.flatten(), backed_up) {
             (Some(by_state), Some(_)) if by_state.outcome() == Outcome::Converged => Ok(by_state),
             (_, Some(solution)) | (Some(solution), None) => Ok(solution),
-            (None, None) => self.backed_up(model, solver),
+            (None, None) => {
+                let mut solution = self.backed_up(model, solver)?;
+                if may_prove && solution.outcome() == Outcome::PrecisionLimit {
+                    solution.end(Ending::Unproved, false);
+                }
+                Ok(solution)
+            }
         }
     }
 
@@ -243,7 +255,8 @@ pub(super) fn search<T: Scalar>(
     budget: &mut Budget,
     watcher: Watcher<'_, T>,
 ) -> Found<T> {
-    let (shared, mut sweep) = (shared_graph(game), Sweep::new(game.model, game.operator.clone()));
+    let (shared, mut sweep) =
+        (shared_graph(game.model), Sweep::new(game.model, game.operator.clone()));
     let best = head_for_best(game, shared.as_ref(), &mut sweep);
     budget.chains.expect(shared, best);
     Search::new(game, sweep, budget).run(watcher)

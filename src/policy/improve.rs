@@ -7,7 +7,7 @@ use std::cmp::Ordering;
 use std::hash::{DefaultHasher, Hash, Hasher};
 
 use super::game::{Aim, Game, Layers, Move, Objectives, Replier, Reply, drift};
-use crate::chain::Rows;
+use crate::chain::{Rows, Values};
 use crate::error::Refusal;
 use crate::kernel::Direction;
 use crate::limits;
@@ -51,6 +51,14 @@ impl<T: Scalar> Policy<T> {
         self.rows.graph.hash(&mut hasher);
         hasher.finish()
     }
+}
+
+/// A policy with its gain, less the model's greatest reward, and its bias.
+#[derive(Clone, Debug)]
+pub(super) struct Evaluated<T> {
+    pub(super) policy: Policy<T>,
+    /// Gains that only rounding parts are made equal.
+    pub(super) values: Values<T>,
 }
 
 /// The moves that the agent may switch to.

@@ -6,12 +6,12 @@ mod driver;
 mod evaluate;
 mod game;
 mod improve;
-mod opening;
 mod precisely;
 mod proof;
 mod search;
 mod sensitivity;
 mod start;
+mod sweeping;
 mod verified;
 
 use std::ops::ControlFlow;

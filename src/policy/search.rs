@@ -1,6 +1,6 @@
 //! Policy iteration in one scalar: evaluate a policy, improve it, and again.
 //!
-//! Between two evaluations it spends about as long on sweeps as one takes, which carries good news
+//! Between two evaluations it spends some of their time on sweeps, which carries good news
 //! many states at a time. Against a hostile nature both players switch at once, which is quick but
 //! can go in circles; once that stops paying, nature's reply is worked out before each move.
 
@@ -8,15 +8,17 @@ use std::collections::HashSet;
 use std::ops::ControlFlow;
 
 use super::game::{Game, Layers};
-use super::improve::{Judge, Offers, Policy};
+use super::improve::{Evaluated, Judge, Offers, Policy};
+use super::proof;
 use super::start::sweep_on;
 use crate::chain::{Allowance, ChainSolver, Values};
 
+use crate::error::Outcome;
 use crate::kernel::{Direction, has_vectors};
 use crate::model::layout::Choice;
 use crate::scalar::{Arithmetic, Format, Magnitude, Scalar};
 use crate::sets::Ranking;
-use crate::solve::Ending;
+use crate::solve::{Ending, NOISE};
 use crate::sweep::Sweep;
 
 /// The default cap on policies.
@@ -28,8 +30,16 @@ const EXTRA_POLICIES: u64 = 3;
 /// Both players switch at once until the span has set no new low for this many policies.
 const BOLD_POLICIES: u64 = 6;
 
+/// Where no backup can pass the test, a proof is tried once the gains have stood still for this many
+/// policies, and then for twice as many. The bias may take far longer to settle, and is not needed.
+const STILL_POLICIES: u64 = 8;
+
 /// Sweeps are blind to the rewards beside a bias that rounds by this share of their range.
 const BLINDING: f64 = 1e-6;
+
+/// Sweeps look ahead for one part in this many of the work of an evaluation. The time of a solve
+/// hardly changes from a half to a sixth.
+const LOOKAHEAD_SHARE: u64 = 3;
 
 /// The work of a policy beside its linear solve, for each of its transitions, in those of a sweep.
 const POLICY_WORK: u64 = 100;
@@ -39,14 +49,6 @@ const GAIN_ROUNDINGS: f64 = 16.0;
 
 /// Is told the policies so far, with the backup of the last one's bias if it has one gain.
 pub(super) type Watcher<'a, T> = &'a mut dyn FnMut(u64, Option<&Sweep<T>>) -> ControlFlow<()>;
-
-/// A policy with its gain, less the model's greatest reward, and its bias.
-#[derive(Clone, Debug)]
-pub(super) struct Evaluated<T> {
-    pub(super) policy: Policy<T>,
-    /// Gains that only rounding parts are made equal.
-    pub(super) values: Values<T>,
-}
 
 pub(super) struct Found<T> {
     /// `None` if not even one policy was evaluated.
@@ -62,6 +64,8 @@ pub(super) struct Budget {
     pub(super) policies: u64,
     pub(super) most_policies: u64,
     pub(super) tolerance: Magnitude,
+    /// Whether bounds on the gains will do, without the bias that goes with them.
+    pub(super) takes_proof: bool,
 }
 
 impl Budget {
@@ -71,6 +75,7 @@ impl Budget {
             policies: 0,
             most_policies: MOST_POLICIES,
             tolerance,
+            takes_proof: false,
         }
     }
 }
@@ -88,6 +93,8 @@ pub(super) struct Search<'a, T: Scalar> {
     /// The best policy that has passed the test, and when the first did.
     passed: Option<Evaluated<T>>,
     passed_at: u64,
+    /// The policies for which the gains have not changed.
+    still: u64,
 }
 
 impl<'a, T: Scalar> Search<'a, T> {
@@ -104,6 +111,7 @@ impl<'a, T: Scalar> Search<'a, T> {
             least_at,
             passed: None,
             passed_at: 0,
+            still: 0,
         }
     }
 
@@ -153,6 +161,11 @@ impl<'a, T: Scalar> Search<'a, T> {
             );
             let values = self.evaluate(&policy, earlier)?;
             let work = work - self.budget.chains.allowance.work;
+            let (noise, mut states) = (self.gain_noise(&values), 0..values.gains.len());
+            let is_still = states.all(|state| {
+                Magnitude::of(&values.gain(state).minus(earlier.gain(state))) <= noise
+            });
+            self.still = if is_still { self.still + 1 } else { 0 };
             let current = &*last.insert(Evaluated { policy, values });
 
             let span = self.back_up(&current.values)?;
@@ -217,7 +230,7 @@ impl<'a, T: Scalar> Search<'a, T> {
         let is_new_low = span.is_some_and(|span| span < self.least_span);
         if let Some(span) = span.filter(|_| is_new_low) {
             (self.least_span, self.least_at) = (span, policies);
-            if span <= self.sweep.error(model).arithmetic && !self.is_blind() {
+            if span <= self.sweep.error(model).arithmetic * NOISE && !self.is_blind() {
                 self.passed = None;
                 return true;
             }
@@ -233,6 +246,14 @@ impl<'a, T: Scalar> Search<'a, T> {
             return true;
         }
 
+        let is_due = self.still >= STILL_POLICIES
+            && self.still.is_power_of_two()
+            && (span.is_none() || self.is_blind());
+        if is_due && self.is_proved(current) {
+            self.passed = None;
+            return true;
+        }
+
         let has_come_round = !self.seen.insert(current.policy.fingerprint()) && !is_new_low;
         let is_wandering = self.is_game() && policies >= self.least_at + BOLD_POLICIES;
         if self.is_bold && (has_come_round || is_wandering) {
@@ -241,6 +262,14 @@ impl<'a, T: Scalar> Search<'a, T> {
             return false;
         }
         has_come_round
+    }
+
+    /// Whether bounds for each state show a policy to be good enough.
+    fn is_proved(&self, current: &Evaluated<T>) -> bool {
+        let may_stop = self.budget.takes_proof && self.game.operator.discount.is_none();
+        may_stop
+            && proof::solution(self.game, current, self.budget.tolerance)
+                .is_some_and(|solution| solution.outcome() == Outcome::Converged)
     }
 
     /// Whether the agent and nature both choose, and want opposite things.
@@ -274,7 +303,11 @@ impl<'a, T: Scalar> Search<'a, T> {
         }
         if sees {
             let looks_ahead = self.is_bold && has_vectors::<T>() && self.passed.is_none();
-            let sweeps = if looks_ahead { work / self.sweep.work(self.game.model, 0) } else { 0 };
+            let sweeps = if looks_ahead {
+                work / LOOKAHEAD_SHARE / self.sweep.work(self.game.model, 0)
+            } else {
+                0
+            };
             sweep_on(self.game, &mut self.sweep, sweeps);
             let bias = if sweeps > 0 { self.sweep.bias() } else { &values.bias };
             let improved =

@@ -44,7 +44,7 @@ impl<T: Scalar> Solution<T> {
             return Err(Error::Unsupported { method: "the occupancy", what: "a horizon" });
         }
         let rows = Rows::from_matrix(&self.rows(model)?);
-        let is_narrow = model.format().fits_f64()
+        let is_narrow = model.format().is_within_double()
             && model.format() != f64::format(())
             && !model.zero().has_dual_type();
         let visits = match is_narrow {

@@ -1,7 +1,7 @@
 //! The first policy, on which the number of policies depends more than on anything else.
 
 use super::game::Game;
-use crate::model::Graph;
+use crate::model::{Graph, ModelView};
 use crate::scalar::{Arithmetic, Scalar};
 use crate::sweep::Sweep;
 
@@ -15,8 +15,7 @@ const STEP_WEIGHT: f64 = 1024.0;
 const MOST_TRANSITIONS: usize = 256;
 
 /// Where any action's centre leads, unless that is all over the model.
-pub(super) fn shared_graph<T: Scalar>(game: Game<'_, T>) -> Option<Graph> {
-    let model = game.model;
+pub(super) fn shared_graph<T: Scalar>(model: &ModelView<'_, T>) -> Option<Graph> {
     (model.transition_count() <= MOST_TRANSITIONS * model.state_count())
         .then(|| Graph::of_centres(model))
 }

@@ -107,6 +107,12 @@ impl Format {
         self.bits().is_some_and(|bits| bits <= most)
     }
 
+    /// Whether `f64` has all this format's bits, if not its range.
+    #[inline]
+    pub(crate) fn is_within_double(self) -> bool {
+        self.at_most(f64::MANTISSA_DIGITS)
+    }
+
     /// Whether every number of this format is an `f64`.
     #[inline]
     pub(crate) fn fits_f64(self) -> bool {

@@ -10,7 +10,7 @@ use crate::scalar::{Magnitude, Scalar};
 use crate::sweep::{Sweep, cost};
 
 /// A span is rounding noise if it is within this many errors of a sweep: two ends, of two sweeps.
-pub(super) const NOISE: f64 = 4.0;
+pub(crate) const NOISE: f64 = 4.0;
 
 /// Half a run at the guaranteed rate shrinks the span by e squared, if rate times sweeps is this.
 const SURE_PROGRESS: f64 = 4.0;

@@ -9,6 +9,8 @@ pub(crate) enum Ending {
     Converged,
     /// Rounding passed the test, or keeps it from passing.
     Rounding,
+    /// The gain seems to differ between states, but rounding leaves no proof of bounds for each.
+    Unproved,
     /// Exact numbers have outgrown this many bits.
     Outgrown(u64),
     Cycle,
@@ -39,7 +41,9 @@ impl Ending {
     pub(crate) fn outcome(self) -> Outcome {
         match self {
             Self::Converged => Outcome::Converged,
-            Self::Rounding | Self::Outgrown(_) | Self::Undecided(_) => Outcome::PrecisionLimit,
+            Self::Rounding | Self::Unproved | Self::Outgrown(_) | Self::Undecided(_) => {
+                Outcome::PrecisionLimit
+            }
             Self::Cycle => Outcome::Cycle,
             Self::UnequalGains(_) => Outcome::UnequalGains,
             Self::Capped | Self::Unfactored | Self::Unsettled => Outcome::IterationLimit,
@@ -58,7 +62,8 @@ impl Ending {
             Self::Rounding => format!(
                 "{outcome}; use a larger epsilon, or give the model's original numbers more bits"
             ),
-            Self::Outgrown(bits) => format!(
+            Self::Unproved => "the gain seems to differ between states, but rounding the model may have opened or closed a way between them; use more bits or exact arithmetic".into(),
+Self::Outgrown(bits) => format!(
                 "the exact numbers outgrew {bits} bits; allow more bits with `max_bits`, or use a float{faster}"
             ),
             Self::Cycle => format!("{outcome}; use the aperiodicity transform{faster}"),

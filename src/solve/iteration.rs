@@ -33,6 +33,7 @@ pub(crate) struct Iteration<T: Scalar> {
 }
 
 #[derive(Clone, Debug)]
+#[allow(clippy::large_enum_variant, reason = "a box would allocate in every run")]
 enum Stage<T: Scalar> {
     Running(Spare<T>),
     Ended(Solution<T>),

@@ -23,6 +23,7 @@ mod watch;
 pub use action_values::ActionValues;
 pub use bound::iteration_bound;
 pub use compare::Numbers;
+pub(crate) use diagnosis::NOISE;
 pub(crate) use ending::Ending;
 pub use error::SolveError;
 pub(crate) use narrowing::Narrowing;

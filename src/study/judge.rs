@@ -6,9 +6,10 @@ use nalgebra_sparse::csr::CsrRow;
 
 use super::trace::rows_follow_order;
 use super::trial::Decision;
+use crate::criteria::Goal;
 use crate::error::Result;
 use crate::model::Model;
-use crate::policy::{Nature, evaluate, policy_iteration};
+use crate::policy::{evaluate_policy, policy_iteration};
 use crate::scalar::{Arithmetic, Magnitude, Rational, Scalar};
 use crate::sets::ConfidenceSet;
 use crate::solve::chosen_rows;
@@ -40,10 +41,10 @@ pub(super) trait Judge: Debug + Send + Sync {
     /// Each state where an answer differs from the right one, with what it loses there.
     fn differences(&self, right: Answer<'_>, answer: Answer<'_>) -> Result<Vec<Loss>>;
 
-    /// The optimal gain, if policy iteration covers the problem.
+    /// The optimal gain, if there is one.
     fn optimal_gain(&self) -> Option<Rational>;
 
-    /// A policy's optimistic gain from its worst state.
+    /// A policy's gain from its worst state.
     fn gain_of(&self, policy: &[usize]) -> Option<Rational>;
 }
 
@@ -54,6 +55,16 @@ pub(super) struct Bench<R: Scalar, S> {
 }
 
 impl<R: Scalar, S: ConfidenceSet> Bench<R, S> {
+    /// The settings with half the scalar's digits for epsilon, unless they have no gain.
+    fn settings_for_truth(&self) -> Option<Settings<S>> {
+        let (summary, mut settings) = (self.model.summary(), self.settings.clone());
+        let Goal { discount: None, horizon: None, .. } = settings.options.goal else { return None };
+        settings.options.max_iterations = None;
+        let size = Magnitude::largest([&summary.least_reward, &summary.greatest_reward]);
+        let epsilon = self.model.format().roundoff().sqrt() * size;
+        Some(if epsilon.is_zero() { settings } else { settings.epsilon(epsilon.to_rational()?) })
+    }
+
     fn import(&self, values: &[Rational]) -> Vec<R> {
         values.iter().map(|value| R::from_rational(value, self.model.precision())).collect()
     }
@@ -117,21 +128,18 @@ impl<R: Scalar, S: ConfidenceSet> Judge for Bench<R, S> {
     }
 
     fn optimal_gain(&self) -> Option<Rational> {
-        let mut settings = self.settings.clone();
-        settings.options.max_iterations = None;
-        // An interval that is merely within the study's epsilon is not the true gain.
-        let size = Magnitude::of(&self.model.summary().greatest_reward)
-            + Magnitude::of(&self.model.summary().least_reward);
-        let tolerance = self.model.format().roundoff().sqrt() * size;
-        if let Some(epsilon) = (tolerance * 0.25).to_rational().filter(|_| !tolerance.is_zero()) {
-            settings = settings.epsilon(epsilon);
-        }
-        let solution = policy_iteration(&self.model, &settings).ok()?;
-        let (low, high) = solution.gain()?;
-        (Magnitude::of(&high.minus(low)) <= tolerance).then(|| low.exact())
+        let solution = policy_iteration(&self.model, &self.settings_for_truth()?).ok()?;
+        // A set whose rows are not exact leaves an interval even in exact arithmetic.
+        let is_sharp = |(low, high): &(&R, &R)| low == high || self.model.format().bits().is_some();
+        solution
+            .gain()
+            .filter(is_sharp)
+            .filter(|_| solution.gains().is_none())
+            .map(|(low, _)| low.exact())
     }
 
     fn gain_of(&self, policy: &[usize]) -> Option<Rational> {
-        evaluate(&self.model, policy, Nature::Optimistic).ok()?.gain.iter().map(R::exact).min()
+        let solution = evaluate_policy(&self.model, policy, &self.settings_for_truth()?).ok()?;
+        solution.gain().map(|(low, _)| low.exact())
     }
 }

@@ -155,7 +155,7 @@ impl<'a, S: ConfidenceSet> Study<'a, S> {
         &self.reference.solution
     }
 
-    /// The optimal gain, where [policy iteration](crate::policy_iteration) covers the settings:
+    /// The optimal gain, if there is one, from [policy iteration](crate::policy_iteration):
     /// exact up to 2,000 transitions, to hundreds of bits up to 200 states, and unknown beyond.
     #[must_use]
     pub fn true_gain(&self) -> Option<&Rational> {

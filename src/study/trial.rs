@@ -24,7 +24,7 @@ pub struct Trial {
     pub gain_error: Option<f64>,
     /// The width of its gain interval.
     pub gain_width: Option<f64>,
-    /// The optimistic gain that its policy gives up, where the true gain is known.
+    /// The gain that its policy gives up, where the true gain is known.
     pub policy_loss: Option<f64>,
     /// How far its bias is from the reference's.
     pub bias_error: f64,

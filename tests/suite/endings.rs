@@ -86,10 +86,7 @@ fn gains_are_said_to_differ_just_where_they_do() {
         (Family { radii: &["0", "0", "0", "0", "0.2"], support: &[1, 1, 2], ..TIE_HEAVY }, 0);
     for seed in 0..600 {
         let (model, settings) = (nominal.draw(&mut seeded(seed)), Settings::new(1e-6));
-        let differ = matches!(
-            evi::policy_iteration(&model, &settings),
-            Err(evi::SolveError::Invalid(Error::UnequalGains { .. }))
-        );
+        let differ = evi::policy_iteration(&model, &settings).unwrap().gains().is_some();
         let solution = last(&model.convert::<f64>().unwrap(), &settings);
         assert_eq!(
             solution.outcome() == Outcome::UnequalGains,
@@ -115,8 +112,8 @@ fn a_remedy_is_named_only_where_it_exists() {
     let names_it = |settings: &Settings| {
         last(&slow, settings).explanation().unwrap().contains("policy iteration")
     };
-    assert!(names_it(&capped));
-    assert!(!names_it(&capped.clone().pessimistic()) && !names_it(&capped.discount(0.999)));
+    assert!(names_it(&capped) && names_it(&capped.clone().pessimistic().discount(0.999)));
+    assert!(!names_it(&capped.horizon(100)));
     let huge = last(&model::<f32>("0,0,0,1,3e38,0"), &Settings::new(1e30).discount(0.5));
     assert_eq!(huge.outcome(), Outcome::Overflow);
 }

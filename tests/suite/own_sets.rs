@@ -1,6 +1,6 @@
 //! Sets that users write themselves.
 
-use evi::{ConfidenceSet, Pair, Ranking, Scalar, Set, Settings, standard};
+use evi::{ConfidenceSet, Pair, Ranking, Rational, Scalar, Set, Settings, standard};
 
 use crate::support::{TIE_HEAVY, dense_rows, last, q, seeded};
 
@@ -37,6 +37,15 @@ fn a_user_s_set_runs_through_the_same_iteration() {
             last(&model, &settings.clone().set(Wrapped { broken: false })),
             last(&model, &settings),
         );
+        let nominal = crate::policy_families::BRITTLE.draw(&mut random);
+        let gains = |solution: Result<evi::Solution<Rational>, _>| solution.unwrap().gain_bounds();
+        assert_eq!(
+            gains(evi::policy_iteration(
+                &nominal,
+                &settings.clone().set(Wrapped { broken: false })
+            )),
+            gains(evi::policy_iteration(&nominal, &settings))
+        );
         assert!(
             own == built_in
                 && dense_rows(&own.rows(&model).unwrap())
@@ -48,6 +57,9 @@ fn a_user_s_set_runs_through_the_same_iteration() {
         evi::Study::new(&river, &settings.clone().set(Wrapped { broken: false }), &[]).unwrap();
     assert_eq!(study.trial(evi::Precision::F64).unwrap().agreement, evi::Agreement::Same);
     let mut solver = evi::Solver::new(&settings.clone().set(Wrapped { broken: true }));
+    let error =
+        evi::policy_iteration(&river, &settings.clone().set(Wrapped { broken: true })).unwrap_err();
+    assert!(error.to_string().contains("unknown states"), "{error}");
     let mut run = solver.start(&river).unwrap();
     assert_eq!([run.step(), run.step()], [None, Some(evi::Outcome::SetFailed)]);
     assert!(run.stop().gain().is_none());

@@ -1,13 +1,14 @@
-//! Policy iteration, policy evaluation and the diameter.
+//! Policy iteration and the diameter, on models whose answers are known.
+
+use std::ops::ControlFlow;
 
 use evi::{
-    Error, Model, Nature, Outcome, Rational, Scalar, Set, Settings, SolveError, policy_iteration,
-    reference, standard,
+    Error, Fault, Model, Outcome, Rational, Set, Settings, SolveError, policy_iteration, reference,
+    standard,
 };
 
-use crate::support::{
-    EVERY_LAYOUT, Family, TIE_HEAVY, cases, exacts, holds, last, model, q, seeded, two_cycle,
-};
+use crate::policy_families::{bounds_hold, searched};
+use crate::support::{cases, exact, holds, model, q, ratio, two_cycle};
 
 /// The exact gain, checked by a literal backup of the bias.
 fn exact_gain(model: &Model<Rational>) -> Result<Rational, SolveError<Rational>> {
@@ -65,59 +66,6 @@ fn known_gains_and_diameters() {
     ));
 }
 
-fn finds<T: Scalar>(precision: T::Precision, model: &Model<Rational>, gain: &Rational) {
-    let solution =
-        policy_iteration(&model.convert_at::<T>(precision).unwrap(), &Settings::new(1e-4));
-    let narrow = T::format(precision).bits() < Some(53);
-    let solution = if narrow {
-        solution.or_else(SolveError::last_iterate).unwrap()
-    } else {
-        solution.unwrap()
-    };
-    assert!(
-        holds(&solution, gain)
-            && solution.outcome() != Outcome::IterationLimit
-            && solution.iterations() < 50
-    );
-}
-
-#[test]
-fn every_scalar_finds_the_gain_or_says_that_there_are_several() {
-    let mut random = seeded(23);
-    let nominal = Family { radii: &["0", "0", "0", "0", "0.2"], support: &[1, 1, 2], ..TIE_HEAVY };
-    let mut several = 0;
-    for round in 0..1200 {
-        let model =
-            if round < 2 { &EVERY_LAYOUT } else { [&TIE_HEAVY, &nominal, &nominal][round % 3] }
-                .draw(&mut random);
-        match exact_gain(&model) {
-            Ok(gain) => in_each_float!(finds, &model, &gain),
-            Err(SolveError::Invalid(Error::UnequalGains { states, gains })) => {
-                // Over a long horizon, the values grow at those gains.
-                let values =
-                    last(&model.convert::<f64>().unwrap(), &Settings::new(1.0).horizon(20_000))
-                        .values()
-                        .unwrap()
-                        .clone();
-                assert!(
-                    (0..2).all(|at| (values[states[at]] / 20_000.0
-                        - gains[at].parse::<f64>().unwrap())
-                    .abs()
-                        < 0.01)
-                        && gains[0] != gains[1]
-                );
-                assert!(matches!(
-                    policy_iteration(&model.convert::<f64>().unwrap(), &Settings::new(1e-6)),
-                    Err(SolveError::Invalid(_))
-                ));
-                several += 1;
-            }
-            Err(error) => panic!("{error}"),
-        }
-    }
-    assert!(several > 20);
-}
-
 #[test]
 fn long_chains_and_tied_grids_are_solved() {
     for radius in [0.0, 1e-9, 0.01, 0.5] {
@@ -141,151 +89,138 @@ fn long_chains_and_tied_grids_are_solved() {
 }
 
 #[test]
-fn policies_are_evaluated_by_hand() {
-    let fork =
-        model::<Rational>("0,0,1,.25,0,.5 0,0,2,.75,0,.5 1,0,1,1,1,0 1,1,2,1,9,0 2,0,2,1,0,0");
-    let gains =
-        |policy: &[usize], nature| exacts(&evi::evaluate(&fork, policy, nature).unwrap().gain);
-    assert_eq!(gains(&[0, 0, 0], Nature::Nominal), ["1/4", "1", "0"].map(q));
-    assert_eq!(gains(&[0, 0, 0], Nature::Optimistic), ["1/2", "1", "0"].map(q));
-    assert_eq!(
-        exacts(&evi::evaluate(&fork, &[0, 1, 0], Nature::Nominal).unwrap().bias),
-        ["-27/4", "0", "-9"].map(q)
-    );
-    let penalised = model::<f64>("0,0,0,1,1,0 1,0,1,1,0,0 1,1,1,1,-1e30,0");
-    assert_eq!(
-        evi::evaluate(&penalised, &[0, 0], Nature::Optimistic).unwrap().gain.as_slice(),
-        [1.0, 0.0]
-    );
-    let error = evi::evaluate(&fork, &[1, 0, 0], Nature::Nominal).unwrap_err();
-    assert_eq!(
-        error.to_string(),
-        "state 0, action 1: the action is 1, but must be one that the state has"
-    );
-}
-
-#[test]
 fn what_is_not_covered_is_refused_by_name() {
-    let (small, plain) = (model::<f64>(&two_cycle("1")), Settings::new(1e-6));
+    let (small, plain) = (model::<Rational>(&two_cycle("1")), Settings::new(1e-6));
     for (settings, cause) in [
         (plain.clone().set(Set::Box), "sets other"),
         (plain.clone().pessimistic(), "pessimism"),
         (plain.clone().discount(0.5), "a discount"),
         (plain.clone().horizon(2), "a horizon"),
     ] {
-        assert!(
-            policy_iteration(&small, &settings)
-                .unwrap_err()
-                .to_string()
-                .starts_with(&format!("policy iteration does not cover {cause}"))
-        );
-        assert!(
-            evi::certify(&small.convert::<Rational>().unwrap(), &settings)
-                .unwrap_err()
-                .to_string()
-                .contains(cause)
-        );
+        assert!(evi::certify(&small, &settings).unwrap_err().to_string().contains(cause));
     }
-    let large = standard::garnet(2501, 1, 1, 0.1..=0.1, 1).unwrap();
+    let error = policy_iteration(&small, &plain.clone().horizon(2)).unwrap_err();
+    assert_eq!(error.to_string(), "policy iteration does not cover a horizon; `solve` does");
+
+    let long = standard::river_swim(100_001).unwrap();
+    let error = policy_iteration(&long, &plain).unwrap_err();
     assert_eq!(
-        policy_iteration(&large, &plain).unwrap_err().to_string(),
-        "2501 states in a linear solve is more than the limit of 2500"
+        error.to_string(),
+        "100001 states in policy iteration is more than the limit of 100000"
     );
-    assert!(
-        evi::diameter(&large).is_err()
-            && policy_iteration(&standard::river_swim(501).unwrap(), &plain).is_err()
-    );
-}
-
-/// A queue whose two actions move up with these probabilities, and otherwise down.
-fn queue(states: usize, ups: [&str; 2]) -> String {
-    let line = |state: usize, action: usize| {
-        let (up, down) = ((state + 1).min(states - 1), state.saturating_sub(1));
-        let stay = q("1") - &q(ups[action]);
-        format!("{state},{action},{down},{stay},0,0 {state},{action},{up},{},0,0", ups[action])
-    };
-    (0..2 * states).map(|pair| line(pair / 2, pair % 2)).collect::<Vec<_>>().join(" ")
+    assert!(matches!(evi::diameter(&long), Err(Error::Input(Fault::Limit { .. }))));
 }
 
 #[test]
-fn floats_redo_what_they_cannot_verify() {
-    // Nature can send state 0 through state 1, which looks good for a million steps and is not.
-    let lure = model::<f32>("0,0,0,1,.8,1 1,0,1,.999999,1,0 1,0,2,.000001,1,0 2,0,2,1,.1,0");
-    let gain = evi::evaluate(&lure, &[0; 3], Nature::Optimistic).unwrap().gain;
-    approx::assert_abs_diff_eq!(gain.as_slice(), &[0.8, 0.1, 0.1][..], epsilon = 1e-6);
-    // The same in f64, with a lure that lasts 9^17 steps.
-    let steps = (1..19).map(|state| {
-        format!("{state},0,{},.1,1,0 {state},0,{},.9,1,0", state - 1, (state + 1).min(18))
-    });
-    let lines = format!("0,0,0,1,.1,0 {} 19,0,19,1,.8,.1", steps.collect::<Vec<_>>().join(" "));
-    let gain = evi::evaluate(&model::<f64>(&lines), &[0; 20], Nature::Optimistic).unwrap().gain;
-    approx::assert_abs_diff_eq!([gain[18], gain[19]][..], [0.1, 0.8][..], epsilon = 1e-12);
+fn a_run_can_be_watched_capped_and_stopped() {
+    let (grid, settings) =
+        (standard::grid(30, 30).unwrap().convert::<f64>().unwrap(), Settings::new(1e-9));
+    let mut seen = Vec::new();
+    let whole = evi::policy_iteration_with(&grid, &settings, |progress| {
+        seen.push(progress.policies);
+        ControlFlow::Continue(())
+    })
+    .unwrap();
+    assert!(seen.len() > 1 && seen.into_iter().eq(1..=whole.iterations()));
 
-    // Going up from state k takes t(k) = (1 + 0.7 t(k - 1)) / 0.3 steps.
-    let climbs = std::iter::successors(Some(1.0 / 0.3), |time| Some((1.0 + 0.7 * time) / 0.3));
-    let diameter = evi::diameter(&model::<f32>(&queue(20, ["0.1", "0.3"]))).unwrap().unwrap();
-    approx::assert_relative_eq!(f64::from(diameter), climbs.take(19).sum(), max_relative = 1e-4);
+    let stopped = evi::policy_iteration_with(&grid, &settings, |_| ControlFlow::Break(()));
+    let capped = policy_iteration(&grid, &settings.max_iterations(1));
+    for (early, outcome) in [(stopped, Outcome::Stopped), (capped, Outcome::IterationLimit)] {
+        let early = early.or_else(SolveError::last_iterate).unwrap();
+        assert_eq!((early.outcome(), early.iterations()), (outcome, 1));
+        assert!(holds(&early, &exact(whole.gain().unwrap().0)));
+    }
+}
 
-    // In f32 the budget falls short of the way down, or covers it, by less than it was rounded.
-    for radius in ["0.6", "0.59999999"] {
-        let brink = format!(
-            "0,0,0,.7,1,{radius} 0,0,1,.1,1,{radius} 0,0,2,.2,1,{radius} 1,0,1,1,0,0 2,0,2,1,0,0"
+/// A walk that gains one with probability `up` and else loses one, until it has nothing or `top`.
+/// Only the top pays.
+fn ruin(top: usize, up: &str) -> Model<Rational> {
+    let step = |state: usize| {
+        format!("{state},0,{},{up},0,0 {state},0,{},{},0,0", state + 1, state - 1, q("1") - q(up))
+    };
+    model(&format!(
+        "0,0,0,1,0,0 {top},0,{top},1,1,0 {}",
+        (1..top).map(step).collect::<Vec<_>>().join(" ")
+    ))
+}
+
+#[test]
+fn each_state_of_a_gambler_has_its_own_gain() {
+    // The chance of reaching N from k is k / N in a fair game, and (1 - ρ^k) / (1 - ρ^N) if the odds are ρ to 1.
+    let powers = |odds: &str| {
+        std::iter::successors(Some(q("1")), |power| Some(power * q(odds)))
+            .take(301)
+            .collect::<Vec<_>>()
+    };
+    let chances = |odds: &str| {
+        powers(odds).iter().map(|power| (q("1") - power) / (q("1") - &powers(odds)[300])).collect()
+    };
+    let fair = (0..=300).map(|state| ratio(state, 300)).collect();
+    for (up, truth) in [("1/2", fair), ("2/3", chances("1/2")), ("1/4", chances("3"))] {
+        let (model, truth): (_, Vec<Rational>) = (ruin(300, up), truth);
+        assert_eq!(policy_iteration(&model, &Settings::new(1e-9)).unwrap().gains().unwrap(), truth);
+        let double =
+            policy_iteration(&model.convert::<f64>().unwrap(), &Settings::new(1e-9)).unwrap();
+        let (low, high) = double.gain_bounds().unwrap();
+        assert!(bounds_hold(&double, &truth) && (high - low).max() < 2e-9, "{up}");
+        assert!(bounds_hold(&double.convert::<f32>().unwrap(), &truth));
+        assert!(
+            double
+                .action_values(&model.convert::<f64>().unwrap())
+                .unwrap_err()
+                .to_string()
+                .contains("gains that differ")
         );
-        let error = evi::evaluate(&model::<f32>(&brink), &[0; 3], Nature::Optimistic).unwrap_err();
-        assert!(error.to_string().contains("rounding the model may have changed"), "{error}");
     }
-}
-
-fn right_or_refused<T: Scalar>(
-    precision: T::Precision,
-    model: &Model<Rational>,
-    nature: Nature,
-    answers: &mut usize,
-) {
-    let policy: Vec<_> =
-        (0..model.state_count()).map(|state| model.pairs(state).next().unwrap().action()).collect();
-    let Ok(found) = evi::evaluate(&model.convert_at::<T>(precision).unwrap(), &policy, nature)
-    else {
-        return;
-    };
-    let half_the_digits = 4.0 * 0.5_f64.powf(f64::from(T::format(precision).bits().unwrap()) / 2.0);
-    for (found, truth) in
-        exacts(&found.gain).into_iter().zip(&evi::evaluate(model, &policy, nature).unwrap().gain)
-    {
-        assert!((found - truth).to_f64().abs() <= half_the_digits, "{model:?} in {precision:?}");
-    }
-    *answers += 1;
 }
 
 #[test]
-fn evaluations_in_floats_are_right_or_refused() {
-    let rare = Family {
-        radii: &["0", "0", "0", "1e-5", "0.2", "1"],
-        support: &[1, 1, 2, 3],
-        grain: &[2, 10, 3000],
-        ..TIE_HEAVY
+fn a_huge_bias_in_states_that_are_left_for_good_does_not_hide_the_gain() {
+    // The queue drifts up and pays 1, but after some 9^40 steps it empties, and then pays 1/4 for ever.
+    let step = |state: usize| {
+        format!("{state},0,{},.1,1,0 {state},0,{},.9,1,0", state - 1, (state + 1).min(40))
     };
-    let mut answers = 0;
-    for seed in 0..300 {
-        let nature = if seed % 3 == 0 { Nature::Nominal } else { Nature::Optimistic };
-        in_each_float!(right_or_refused, &rare.draw(&mut seeded(seed)), nature, &mut answers);
-    }
-    assert!(answers > 1600, "{answers}");
-}
-
-#[test]
-fn a_state_between_two_classes_is_evaluated_in_floats() {
-    // States 0, 4 and 1 go round and earn 1.6; state 3 joins them with probability 0.99.
-    let chain = "0,0,4,1,.3,0 1,0,0,1,.8,0 2,0,2,1,.4,0 3,0,4,.99,0,0 3,0,2,.01,0,0 4,0,1,1,.5,0";
-    let gain = evi::evaluate(&model::<f64>(chain), &[0; 5], Nature::Nominal).unwrap().gain;
-    let round = 1.6 / 3.0;
-    evi::approx::assert_abs_diff_eq!(
-        gain.as_slice(),
-        &[round, round, 0.4, 0.532, round][..],
-        epsilon = 1e-14
+    let lure = model::<f64>(&format!(
+        "0,0,0,1,.25,0 {}",
+        (1..=40).map(step).collect::<Vec<_>>().join(" ")
+    ));
+    let solution = policy_iteration(&lure, &Settings::new(1e-12)).unwrap();
+    assert!(
+        holds(&solution, &q("1/4")) && solution.gains().is_none() && solution.bias().min() < -1e38
     );
-    let chain =
-        "0,0,0,1,.8,0 1,0,0,.999,.9,0 1,0,2,.001,.9,0 2,0,3,1,1,0 3,0,4,1,.6,0 4,0,2,1,.3,0";
-    let gain = evi::evaluate(&model::<f32>(chain), &[0; 5], Nature::Nominal).unwrap().gain;
-    assert!((gain[1] - (0.999 * 0.8 + 0.001 * 1.9 / 3.0)).abs() < 1e-6, "{gain}");
+}
+
+#[test]
+fn the_precision_is_picked_to_suit_the_bias_and_epsilon() {
+    // Two states that swap once in 10^400 steps, three times as often one way as the other.
+    let stay = |leave: &str| q("1") - q(leave);
+    let rare = model::<Rational>(&format!(
+        "0,0,0,{},1,0 0,0,1,1e-400,1,0 1,0,0,3e-400,0,0 1,0,1,{},0,0",
+        stay("1e-400"),
+        stay("3e-400")
+    ));
+    let outcome = searched(&rare.convert::<f64>().unwrap(), &Settings::new(1e-6)).outcome();
+    assert_eq!(outcome, Outcome::PrecisionLimit);
+    for epsilon in ["1e-6", "1e-500"].map(q) {
+        let solution = evi::solve_precisely(&rare, &Settings::new(epsilon.clone())).unwrap();
+        let (low, high) = solution.gain().unwrap();
+        assert!(holds(&solution, &q("3/4")) && high - low < epsilon);
+    }
+    // v = 1 / (1 - γ) in the state that pays, which nature never leaves.
+    let (cycle, lost) = (model::<Rational>(&two_cycle("2")), q("1e-30"));
+    let solution =
+        evi::solve_precisely(&cycle, &Settings::new(1e-20).discount(q("1") - &lost)).unwrap();
+    assert!(bounds_hold(&solution, &[q("1e30"), q("1e30") - q("1")]));
+}
+
+#[test]
+fn a_queue_whose_first_policies_have_huge_biases_is_solved() {
+    let file = std::fs::File::open(concat!(
+        env!("CARGO_MANIFEST_DIR"),
+        "/tests/cases/controlled-queue.csv"
+    ))
+    .unwrap();
+    let solution =
+        policy_iteration(&Model::<f64>::read_csv(file).unwrap(), &Settings::new(1e-8)).unwrap();
+    approx::assert_abs_diff_eq!(*solution.gain().unwrap().0, 0.916_810_404_7, epsilon = 1e-9);
 }

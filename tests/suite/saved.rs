@@ -76,6 +76,18 @@ fn new_run(states: usize, rule: Rule) -> Run {
 }
 
 #[test]
+fn several_gains_come_back() {
+    let fork = crate::support::model::<f64>("0,0,0,1,0,0 1,0,0,.3,0,0 1,0,2,.7,0,0 2,0,2,1,1,0");
+    let solution = evi::policy_iteration(&fork, &Settings::new(1e-9)).unwrap();
+    let again = restored(&solution);
+    assert!(
+        again == solution
+            && again.gains().is_some()
+            && again.gain_bounds() == solution.gain_bounds()
+    );
+}
+
+#[test]
 fn a_checkpointed_run_resumes_bit_for_bit() {
     for rule in [Rule::Ucrl2, Rule::Ucrl2L, Rule::Bernstein, Rule::Kl] {
         let (mut whole, mut broken) = (new_run(9, rule), new_run(9, rule));

@@ -169,8 +169,16 @@ fn every_set_and_criterion_can_be_studied() {
 #[test]
 fn a_figure_is_what_its_name_says_or_absent() {
     let river = standard::river_swim(4).unwrap().with_radius(0.1).unwrap();
-    let worst = Study::new(&river, &Settings::new(1e-4).pessimistic(), &[]).unwrap();
-    assert_eq!((worst.true_gain(), worst.trial(Precision::F64).unwrap().gain_error), (None, None));
+    let discounted = Study::new(&river, &Settings::new(1e-4).discount(0.5), &[]).unwrap();
+    assert_eq!(
+        (discounted.true_gain(), discounted.trial(Precision::F64).unwrap().gain_error),
+        (None, None)
+    );
+    // Nature keeps a quarter of the mass in the state that pays nothing, which so has 4/7 of the time.
+    let cycle = model(&two_cycle("1/2"));
+    let worst = Study::new(&cycle, &Settings::new(1e-4).pessimistic(), &[]).unwrap();
+    assert_eq!(worst.true_gain(), Some(&crate::support::q("3/7")));
+    assert_eq!(worst.trial(Precision::F64).unwrap().policy_loss, Some(0.0));
     let capped = Study::new(&river, &Settings::new(1e-4).max_iterations(3), &[]).unwrap();
     assert_eq!(capped.agreement(Precision::F64).unwrap(), Agreement::Capped);
     assert_eq!(capped.trial(Precision::F64).unwrap().agreement, Agreement::Capped);

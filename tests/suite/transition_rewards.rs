@@ -210,9 +210,7 @@ fn methods_that_cannot_honour_the_model_refuse_by_name() {
     {
         let (settings, policy) = (Settings::new(1e-6), vec![0; model.state_count()]);
         for message in [
-            evi::policy_iteration(&model, &settings).unwrap_err().to_string(),
             evi::certify(&model, &settings).unwrap_err().to_string(),
-            evi::evaluate(&model, &policy, Nature::Optimistic).unwrap_err().to_string(),
             reference::solve(&model, &q("0.1"), 5).unwrap_err().to_string(),
         ] {
             assert!(message.contains(cause), "{message}");

@@ -14,7 +14,7 @@ use crate::chain::{Allowance, ChainSolver, Rows};
 use crate::kernel::Direction;
 use crate::model::Graph;
 use crate::policy::game::{Aim, Game, Layers, Objectives, Replier, Reply};
-use crate::policy::search::Evaluated;
+use crate::policy::improve::Evaluated;
 use crate::scalar::{Arithmetic, Magnitude, Scalar};
 use crate::sets::{Ranking, merge_masses};
 use crate::sweep::Side;
@@ -23,7 +23,7 @@ use crate::sweep::Side;
 const ROUNDS: usize = 32;
 
 /// Each raise has this many roundoffs of the largest bound to spare, for its own rounding.
-const SPARE_ROUNDINGS: f64 = 4.0;
+const SPARE_ROUNDINGS: f64 = 2.5;
 
 /// A state whose gain is within this share of the tolerance of the best that it can reach takes that
 /// for its bound. No rounding adds up then, however long the way there is.

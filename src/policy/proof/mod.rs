@@ -16,7 +16,7 @@ use bounding::bound;
 use errors::Errors;
 
 use super::game::Game;
-use super::search::Evaluated;
+use super::improve::Evaluated;
 use crate::criteria::{Bound, Gains};
 use crate::kernel::Direction;
 use crate::scalar::{Arithmetic, Magnitude, Scalar};

@@ -3,7 +3,7 @@
 use super::errors::Errors;
 use crate::kernel::Direction;
 use crate::policy::game::{Aim, Game, Layers, Move, Objectives, Replier, Reply};
-use crate::policy::search::Evaluated;
+use crate::policy::improve::Evaluated;
 use crate::scalar::{Magnitude, Scalar};
 
 /// How a move is replied to.
