@@ -19,7 +19,8 @@
 //! | Compare precisions | [`Study`], [`ModelView::convert`], [`Scalar`] |
 //! | Call it from generic code | [`Simba`], [`NumFloat`], [`Unwrap`], [`Precision::run`] |
 //! | Get exact arithmetic's decisions quickly | [`certify`] |
-//! | Get the exact gain, or solve a slowly mixing model | [`policy_iteration`], [`evaluate`], [`diameter`] |
+//! | Solve a slowly mixing model, or get many digits | [`policy_iteration`], [`solve_precisely`] |
+//! | Examine a policy | [`evaluate_policy`], [`evaluate_randomized`], [`Solution::sensitivity`], [`diameter`] |
 //! | Learn from observations | [`learn`] |
 //!
 //! Exact arithmetic gives the specification to the digit. In floats, the gain interval holds the
@@ -83,5 +84,6 @@ pub use {approx, nalgebra, nalgebra_sparse, num_bigint, num_traits};
 #[doc = include_str!("../docs/tutorial.md")]
 #[doc = include_str!("../docs/embedding.md")]
 #[doc = include_str!("../docs/studies.md")]
+#[doc = include_str!("../docs/policy-iteration.md")]
 #[doc = include_str!("../docs/sets-and-criteria.md")]
 struct Manual;

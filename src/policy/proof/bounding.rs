@@ -60,7 +60,8 @@ pub(super) fn bound<T: Scalar>(
         let Check::Broken(claims) = bounding.check(round == 0)? else {
             return Some(bounding.bounds.into_iter().map(|bound| side.orient(bound)).collect());
         };
-        bounding.raise(claims, tolerance * NEAR_CEILING)?;
+        if std::env::var("TR").is_ok() { eprintln!("round {round} claims {} off {:e}", claims.iter().flatten().count(), bounding.bounds.iter().zip(&bounding.gains).map(|(a, b)| a.minus(b).to_f64()).fold(0.0, f64::max)); } //DEBUG
+bounding.raise(claims, tolerance * NEAR_CEILING)?;
     }
     None
 }
