@@ -61,8 +61,9 @@ impl<W: Scalar> Factors<W> {
             };
             allowance.spend(&zero, products + MOVING_WORK * plan.numbers as u64, 0)?;
         }
-        let usual_length = system.masses.iter().map(W::size_in_bits).sum::<u64>() / system.masses.len() as u64;
-numbers.clear();
+        let usual_length =
+            system.masses.iter().map(W::size_in_bits).sum::<u64>() / system.masses.len() as u64;
+        numbers.clear();
         numbers.reserve_exact(plan.numbers);
         let mut dense = Dense::new(method.negligible.clone());
         let mut remainders: Vec<Vec<W>> = Vec::with_capacity(plan.fronts.len());
@@ -91,8 +92,8 @@ numbers.clear();
 
             if is_exact {
                 // Each pivot adds about the length of a probability to the numbers after it.
-let longest = dense.cells.iter().map(W::size_in_bits).max().unwrap_or(0);
-allowance.spend(&zero, shape.products(), longest + pivots as u64 * usual_length)?;
+                let longest = dense.cells.iter().map(W::size_in_bits).max().unwrap_or(0);
+                allowance.spend(&zero, shape.products(), longest + pivots as u64 * usual_length)?;
             }
             (method.kernel)(&mut dense);
             let (upper, lower) = dense.cells.split_at(pivots * stride);

@@ -23,7 +23,7 @@ use crate::sweep::Side;
 const ROUNDS: usize = 32;
 
 /// Each raise has this many roundoffs of the largest bound to spare, for its own rounding.
-const SPARE_ROUNDINGS: f64 = 2.5;
+const SPARE_ROUNDINGS: f64 = 4.0;
 
 /// A state whose gain is within this share of the tolerance of the best that it can reach takes that
 /// for its bound. No rounding adds up then, however long the way there is.
@@ -48,7 +48,7 @@ pub(super) fn bound<T: Scalar>(
         side,
         bias: &found.values.bias,
         sources: graph(states, moves.iter()).reversed(),
-        exits: vec![None; blocks.count],
+
         resting: gains.clone(),
         bounds: gains.clone(),
         gains,
@@ -57,11 +57,10 @@ pub(super) fn bound<T: Scalar>(
         blocks,
     };
     for round in 0..ROUNDS {
-        let Check::Broken(claims) = bounding.check(round == 0)? else {
+        let Check::Broken(claims) = bounding.check()? else {
             return Some(bounding.bounds.into_iter().map(|bound| side.orient(bound)).collect());
         };
-        if std::env::var("TR").is_ok() { eprintln!("round {round} claims {} off {:e}", claims.iter().flatten().count(), bounding.bounds.iter().zip(&bounding.gains).map(|(a, b)| a.minus(b).to_f64()).fold(0.0, f64::max)); } //DEBUG
-bounding.raise(claims, tolerance * NEAR_CEILING)?;
+        bounding.raise(claims, tolerance * NEAR_CEILING)?;
     }
     None
 }
@@ -102,7 +101,8 @@ impl Blocks {
 /// The blocks that a way out leads to, with their shares.
 type Exit<T> = Vec<(usize, T)>;
 
-/// By how much a move asks its block to be raised: beyond what its exit is, if it has one.
+/// By how much a move asks its block to be raised, or lets it be lowered: beyond what its exit is, if
+/// it has one.
 #[derive(Clone)]
 struct Claim<T> {
     raise: T,
@@ -111,7 +111,7 @@ struct Claim<T> {
 
 enum Check<T> {
     Holds,
-    /// Each block's greatest claim: of the moves that break the bounds or, the first time, of all.
+    /// Each block's greatest claim.
     Broken(Vec<Option<Claim<T>>>),
 }
 
@@ -125,8 +125,7 @@ struct Bounding<'a, T: Scalar> {
     /// The states from which some move may lead to each.
     sources: Graph,
     blocks: Blocks,
-    /// By block, the exit that it takes at present.
-    exits: Vec<Option<Exit<T>>>,
+
     /// By state: the computed gain, the most that it can earn by resting, and the bound so far.
     gains: Vec<T>,
     resting: Vec<T>,
@@ -135,7 +134,7 @@ struct Bounding<'a, T: Scalar> {
 
 impl<T: Scalar> Bounding<'_, T> {
     /// Checks every move against the bounds. `None` if no raise can help.
-    fn check(&mut self, is_first: bool) -> Option<Check<T>> {
+    fn check(&mut self) -> Option<Check<T>> {
         let (zero, side, errors) = (self.game.model.zero(), self.side, self.errors);
         let signed = self.bounds.iter().map(|bound| side.orient(bound.clone())).collect();
         let layers = Layers::new(signed, self.bias, errors.spread(), errors.are_none());
@@ -169,11 +168,10 @@ impl<T: Scalar> Bounding<'_, T> {
             };
             let may_rise = !(stays_below || rise < *zero || (is_exact && rise == *zero));
             holds &= !may_rise;
-            if may_rise || is_first {
-                match self.blocks.leaving(state, reply, rise.plus(&spare)) {
-                    None if may_rise => return None,
-                    leaving => leaving.map(&mut claim),
-                };
+            match self.blocks.leaving(state, reply, rise.plus(&spare)) {
+                Some(leaving) => claim(leaving),
+                None if may_rise => return None,
+                None => {}
             }
 
             // A move that surely lowers the bound on average cannot recur.
@@ -181,9 +179,7 @@ impl<T: Scalar> Bounding<'_, T> {
                 let reply = reply_to(examined, Aim::Stepped, &mut nature, &mut chosen)?;
                 let earned = at_most(errors.earnings(examined, reply, &bias, &steps))?;
                 holds &= earned <= *own;
-                if earned > *own || is_first {
-                    claim(Claim { raise: earned.minus(own), exit: None });
-                }
+                claim(Claim { raise: earned.minus(own), exit: None });
                 self.resting[state] = self.resting[state].greater(&earned).clone();
             }
         }
@@ -199,11 +195,12 @@ impl<T: Scalar> Bounding<'_, T> {
             (model.format().roundoff() * size * SPARE_ROUNDINGS).to_scalar(model.precision())?;
         let mut raises = vec![spare.clone(); count + 1];
         raises[count] = zero.clone();
+        let mut exits = vec![None; count + 1];
         for (block, Claim { raise, exit }) in
             claims.into_iter().enumerate().filter_map(|(block, claim)| Some((block, claim?)))
         {
-            raises[block] += raise.greater(zero);
-            self.exits[block] = exit;
+            raises[block] += raise;
+            exits[block] = exit;
         }
         let is_near =
             |state: usize| Magnitude::of(&ceilings[state].minus(&self.gains[state])) <= near;
@@ -211,14 +208,14 @@ impl<T: Scalar> Bounding<'_, T> {
         for (state, &block) in
             self.blocks.of_state.iter().enumerate().filter(|(state, _)| is_near(*state))
         {
-            (raises[block], self.exits[block], at_ceiling[block]) =
+            (raises[block], exits[block], at_ceiling[block]) =
                 (ceilings[state].minus(&self.bounds[state]), None, true);
         }
 
         // A block that rests leads to one more, which stays as it is.
         let mut rows = Rows::with_capacity(count + 1, count + 1);
-        for exit in self.exits.iter().chain([&None]) {
-            rows.push(&mut exit.clone().unwrap_or_else(|| vec![(count, zero.one_like())]));
+        for exit in exits {
+            rows.push(&mut exit.unwrap_or_else(|| vec![(count, zero.one_like())]));
         }
         let mut chains = ChainSolver::new(Allowance::DEFAULT);
         chains.expect(None, count);
