@@ -1,4 +1,4 @@
-//! Bytes held by a model and its solver together, and by an agent.
+//! Bytes held by a model and its solver together, by an agent, and at the peak of other jobs.
 
 use std::alloc::System;
 
@@ -11,6 +11,11 @@ static ALLOCATOR: Cap<System> = Cap::new(System, usize::MAX);
 
 fn held_since(before: usize) -> f64 {
     (ALLOCATOR.allocated() - before) as f64
+}
+
+/// The peak cannot be reset, so what is held is first raised to it.
+fn ballast() -> Vec<u8> {
+    std::hint::black_box(Vec::with_capacity(ALLOCATOR.max_allocated() - ALLOCATOR.allocated()))
 }
 
 fn main() -> Result<()> {
@@ -49,15 +54,30 @@ fn main() -> Result<()> {
     ] {
         let mut file = Vec::new();
         standard::garnet(states, actions, successors, 0.02..=0.2, 1)?.write_csv(&mut file)?;
-        // The peak cannot be reset, so what is held is first raised to it.
-        let _ballast = std::hint::black_box(Vec::<u8>::with_capacity(
-            ALLOCATOR.max_allocated() - ALLOCATOR.allocated(),
-        ));
+        let _ballast = ballast();
         let before = ALLOCATOR.allocated();
         let _model = evi::Model::<f64>::read_csv(file.as_slice())?;
         println!(
             "| {name} | {:.2} |",
             (ALLOCATOR.max_allocated() - before) as f64 / held_since(before)
+        );
+    }
+
+    println!(
+        "\n| Policy iteration | Bytes a state in the model | More at the peak |\n|---|---|---|"
+    );
+    for (name, exact) in [
+        ("RiverSwim-200000", standard::river_swim(200_000)?),
+        ("Grid 300x300", standard::grid(300, 300)?),
+    ] {
+        let (before, states) = (ALLOCATOR.allocated(), exact.state_count() as f64);
+        let model = exact.convert::<f64>()?;
+        let (of_model, _ballast, before) = (held_since(before), ballast(), ALLOCATOR.allocated());
+        evi::policy_iteration(&model, &Settings::new(1e-6))?;
+        println!(
+            "| {name} | {:.0} | {:.0} |",
+            of_model / states,
+            (ALLOCATOR.max_allocated() - before) as f64 / states
         );
     }
     Ok(())

@@ -7,9 +7,9 @@ use std::ops::ControlFlow;
 
 use rayon::prelude::*;
 
-use super::driver::{Wanted, search};
+use super::driver::Wanted;
 use super::game::Game;
-use super::search::Budget;
+use super::search::{Budget, search};
 use super::start::shared_graph;
 use super::verified::{Failure, Inquiry, relative_tolerance};
 use crate::chain::Allowance;

@@ -66,13 +66,7 @@ pub fn evaluate_randomized<T: Scalar, S: ConfidenceSet>(
 ) -> Result<Solution<T>, SolveError<T>> {
     let model = model.as_view();
     let mixture = Arc::new(mixture(model, probabilities)?);
-    let is_taken = |pair: &Pair<'_, T>| {
-        mixture
-            .of_state(pair.state)
-            .binary_search_by_key(&pair.action, |share| share.action)
-            .is_ok()
-    };
-    let taken = model.rebuild::<T>(model.precision(), None, model.all_pairs().filter(is_taken))?;
+    let taken = mixing(model, &mixture)?;
     let mut solver = Solver::new(settings);
     solver.mixture = Some(mixture);
     solved(&taken, solver)
@@ -89,13 +83,27 @@ fn solved<T: Scalar>(
 }
 
 /// The model with only a policy's actions.
-fn following<T: Scalar>(model: &ModelView<'_, T>, policy: &[usize]) -> Result<Model<T>> {
+pub(super) fn following<T: Scalar>(model: &ModelView<'_, T>, policy: &[usize]) -> Result<Model<T>> {
     check_shape("actions, one for each state", model.state_count(), policy.len())?;
     let pair = |(state, &action)| {
         model.pair(state, action).ok_or_else(|| Error::unknown_action(state, action))
     };
     let pairs = policy.iter().enumerate().map(pair).collect::<Result<Vec<_>>>()?;
     model.rebuild(model.precision(), None, pairs.into_iter())
+}
+
+/// The model with only the actions that a mixture may draw.
+pub(super) fn mixing<T: Scalar>(
+    model: &ModelView<'_, T>,
+    mixture: &Mixture<T>,
+) -> Result<Model<T>> {
+    let is_taken = |pair: &Pair<'_, T>| {
+        mixture
+            .of_state(pair.state)
+            .binary_search_by_key(&pair.action, |share| share.action)
+            .is_ok()
+    };
+    model.rebuild(model.precision(), None, model.all_pairs().filter(is_taken))
 }
 
 fn mixture<T: Scalar>(model: &ModelView<'_, T>, probabilities: &[T]) -> Result<Mixture<T>> {

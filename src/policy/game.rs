@@ -3,9 +3,16 @@
 use crate::error::Refusal;
 use crate::model::layout::Choice;
 use crate::model::{ModelView, Pair};
-use crate::scalar::{Arithmetic, Scalar};
+use crate::scalar::{Arithmetic, Format, Magnitude, Rational, Scalar};
 use crate::sets::{Chooser, Ranking, STRAY_ROW, Workspace, merge_masses};
 use crate::sweep::Operator;
+
+/// Two corners of a set may differ in expected gain by less than any two states do. Proportional steps
+/// are this many bits longer, so as to tell those apart too.
+const CORNER_BITS: i64 = 256;
+
+/// One row leads another in expected gain only by more than this many roundoffs.
+const LEAD_ROUNDINGS: f64 = 16.0;
 
 /// A model, and the operator that it is solved under.
 pub(super) struct Game<'a, T: Scalar> {
@@ -43,6 +50,13 @@ impl<'a, T: Scalar> Game<'a, T> {
             .iter()
             .take(most)
             .map(move |&choice| Move { state, choice })
+    }
+
+    /// The spacing with which nature's best replies are found. Even steps do if the order alone decides.
+    pub(super) fn spacing(self) -> Spacing {
+        let is_even =
+            self.operator.set.properties.follows_order || self.model.format() != Format::Exact;
+        if is_even { Spacing::Even } else { Spacing::Proportional }
     }
 
     /// Whether the agent has a choice anywhere.
@@ -89,12 +103,21 @@ pub(super) struct Layers<T> {
     /// What is added to the bias for that: 0 at the greatest gain, and for each lesser one further
     /// down than any bias or reward can make up for.
     pub(super) steps: Vec<T>,
+    spacing: Spacing,
+}
+
+/// How the steps are spaced.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Spacing {
+    /// All alike, which keeps them short enough for a float.
+    Even,
+    /// In proportion to the gains, for exact arithmetic.
+    Proportional,
 }
 
 impl<T: Scalar> Layers<T> {
-    /// `spread` is the widest range of one pair's rewards. The steps are `proportional` to the gains
-    /// if asked, which makes them too long for a float; otherwise they are all alike.
-    pub(super) fn new(gains: Vec<T>, bias: &[T], spread: Option<&T>, proportional: bool) -> Self {
+    /// `spread` is the widest range of one pair's rewards.
+    pub(super) fn new(gains: Vec<T>, bias: &[T], spread: Option<&T>, spacing: Spacing) -> Self {
         let (zero, ranking) = (bias[0].zero_like(), Ranking::new(&gains, &[]));
         let highest = bias.iter().fold(&bias[0], Arithmetic::greater);
         let span =
@@ -104,14 +127,17 @@ impl<T: Scalar> Layers<T> {
         let (order, mut steps) = (ranking.ascending(), vec![zero.clone(); gains.len()]);
         let gap =
             |pair: &[usize]| Some(gains[pair[1]].minus(&gains[pair[0]])).filter(|gap| *gap > zero);
-        let gaps = order.windows(2).filter(|_| proportional).filter_map(gap);
-        let for_each_gain = gaps.reduce(|a, b| a.lesser(&b).clone()).map(|least| step.over(&least));
+        let gaps = order.windows(2).filter(|_| spacing == Spacing::Proportional).filter_map(gap);
+        let for_each_gain = gaps.reduce(|a, b| a.lesser(&b).clone()).map(|least| {
+            step.over(&least)
+                * T::from_rational(&Rational::power_of_two(CORNER_BITS), zero.precision())
+        });
         for pair in order.windows(2).rev() {
             let fall = gap(pair)
                 .map(|gap| for_each_gain.as_ref().map_or(step.clone(), |scale| gap * scale));
             steps[pair[0]] = steps[pair[1]].minus(fall.as_ref().unwrap_or(&zero));
         }
-        Self { gains, steps }
+        Self { gains, steps, spacing }
     }
 }
 
@@ -127,7 +153,7 @@ impl<'a, T: Scalar> Objectives<'a, T> {
         let orient = |value: T| operator.direction.orient(value);
         let discounted = |h: &T| operator.gamma().map_or_else(|| h.clone(), |gamma| h.times(gamma));
         let mut vectors = vec![bias.iter().map(discounted).map(orient).collect()];
-        if let Some(Layers { gains, steps }) = layers {
+        if let Some(Layers { gains, steps, .. }) = layers {
             vectors.push(bias.iter().zip(steps).map(|(h, step)| orient(h.plus(step))).collect());
             vectors.push(gains.iter().cloned().map(orient).collect());
         }
@@ -232,7 +258,7 @@ impl<'a, T: Scalar> Replier<'a, T> {
         let radius =
             self.narrowing.as_ref().map(|less| pair.radius.minus(less).greater(pair.zero).clone());
         let pair = Pair { radius: radius.as_ref().unwrap_or(pair.radius), ..pair.clone() };
-        let Some(Layers { gains, .. }) = self.layers else {
+        let Some(layers @ Layers { gains, .. }) = self.layers else {
             return self.choose_for(&pair, Objective::Bias);
         };
         let set = &self.game.operator.set;
@@ -242,16 +268,26 @@ impl<'a, T: Scalar> Replier<'a, T> {
             return self.choose_for(&pair, Objective::Bias);
         }
         self.choose_for(&pair, Objective::Stepped)?;
-        // Steps distort the gains, which matters to a curved set if its row meets several.
-        let row = &self.choosers[Objective::Stepped as usize].1.row;
-        if aim == Aim::Stepped
-            || set.properties.follows_order
-            || is_level(gains, row.iter().map(|entry| entry.0))
-        {
-            Ok(Objective::Stepped)
-        } else {
-            self.choose_for(&pair, Objective::Gain)
+        if aim == Aim::Stepped || set.properties.follows_order || layers.spacing != Spacing::Even {
+            return Ok(Objective::Stepped);
         }
+        // Even steps distort the gains, so their row stands only if it has one gain, and the best.
+        self.choose_for(&pair, Objective::Gain)?;
+        let [stepped, by_gain] = [Objective::Stepped, Objective::Gain]
+            .map(|objective| &self.choosers[objective as usize].1.row);
+        let lead = self.game.operator.direction.orient(drift(
+            by_gain.iter().map(|(next, mass)| (*next, mass)),
+            gains,
+            stepped[0].0,
+        ));
+        let noise = self.game.model.format().compounded(LEAD_ROUNDINGS)
+            * Magnitude::of(&gains[stepped[0].0]);
+        let is_beaten = lead > *pair.zero && Magnitude::of(&lead) > noise;
+        Ok(if is_level(gains, stepped.iter().map(|entry| entry.0)) && !is_beaten {
+            Objective::Stepped
+        } else {
+            Objective::Gain
+        })
     }
 
     fn choose_for(

@@ -82,6 +82,8 @@ pub(super) struct Judge<'a, T: Scalar> {
 struct Score<T> {
     /// The expected change of gain, given that it changes, so that a rare step shows through rounding.
     climb: Option<T>,
+    /// How far off that may be, beyond the noise of the gains.
+    doubt: Magnitude,
     worth: T,
     /// The size of the terms in that.
     size: Magnitude,
@@ -137,7 +139,8 @@ impl<T: Scalar> Judge<'_, T> {
                 if self.compare(&score, leader)
                     == if is_nature_against { Ordering::Less } else { Ordering::Greater }
                 {
-                    (*leader, switched) = (score, Some(this.choice));
+                    (*leader, switched) =
+                        (Score { doubt: leader.doubt, ..score }, Some(this.choice));
                     std::mem::swap(&mut best, &mut offer);
                 }
             }
@@ -154,9 +157,14 @@ impl<T: Scalar> Judge<'_, T> {
         Ok(has_changed.then_some(policy))
     }
 
-    /// The gains are those of the held policy, so it climbs by nothing.
+    /// The gains are those of the held policy, so whatever it seems to climb by is rounding.
     fn score_of_held(&self, held: &Policy<T>, state: usize) -> Score<T> {
-        Score { climb: None, ..self.score(state, &held.rewards[state], held.rows.row(state)) }
+        let score = self.score(state, &held.rewards[state], held.rows.row(state));
+        Score {
+            climb: None,
+            doubt: score.climb.as_ref().map_or(Magnitude::ZERO, Magnitude::of),
+            ..score
+        }
     }
 
     #[inline]
@@ -173,7 +181,12 @@ impl<T: Scalar> Judge<'_, T> {
             let mass = leaving.clone().map(|(_, mass)| mass.clone()).reduce(|a, b| a + b)?;
             Some(drift(leaving, gains, state) / mass)
         });
-        Score { climb, worth: worth + reward, size: self.size(state, reward, row) }
+        Score {
+            climb,
+            doubt: Magnitude::ZERO,
+            worth: worth + reward,
+            size: self.size(state, reward, row),
+        }
     }
 
     #[inline]
@@ -214,7 +227,7 @@ impl<T: Scalar> Judge<'_, T> {
             }
         };
         let [climb, other_climb] = [a, b].map(|score| score.climb.as_ref().unwrap_or(zero));
-        beyond(climb, other_climb, self.gain_noise).then_with(|| {
+        beyond(climb, other_climb, self.gain_noise + a.doubt + b.doubt).then_with(|| {
             beyond(
                 &a.worth,
                 &b.worth,

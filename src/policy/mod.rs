@@ -1,13 +1,16 @@
 //! Policy iteration, and what is built on it. It only proposes a bias, by linear solves that may be
 //! as rough as they like; a backup with its error bound then says what is true.
 
+mod course;
 mod diameter;
 mod driver;
 mod evaluate;
 mod game;
 mod improve;
+mod occupancy;
 mod precisely;
 mod proof;
+mod proposal;
 mod search;
 mod sensitivity;
 mod start;
@@ -86,6 +89,8 @@ pub fn policy_iteration_with<T: Scalar, S: ConfidenceSet>(
 ) -> Result<Solution<T>, SolveError<T>> {
     drive(model.as_view(), Solver::new(settings), Wanted::Convergence, &mut observer)?.converged()
 }
+
+type Observer<'a> = &'a mut dyn FnMut(Progress) -> ControlFlow<()>;
 
 fn unwatched(_: Progress) -> ControlFlow<()> {
     ControlFlow::Continue(())

@@ -1,18 +1,17 @@
 //! Policy iteration in one scalar: evaluate a policy, improve it, and again.
 //!
-//! Between two evaluations it spends some of their time on sweeps, which carries good news
-//! many states at a time. Against a hostile nature both players switch at once, which is quick but
-//! can go in circles; once that stops paying, nature's reply is worked out before each move.
+//! Between two evaluations it spends some of their time on sweeps, which carry good news many states
+//! at a time. Against a hostile nature both players switch at once, which is quick but can go in
+//! circles; once that stops paying, nature's reply is worked out before each move.
 
-use std::collections::HashSet;
 use std::ops::ControlFlow;
 
+use super::course::{Course, News};
 use super::game::{Game, Layers};
 use super::improve::{Evaluated, Judge, Offers, Policy};
 use super::proof;
-use super::start::sweep_on;
+use super::start::{head_for_best, shared_graph, sweep_on};
 use crate::chain::{Allowance, ChainSolver, Values};
-
 use crate::error::Outcome;
 use crate::kernel::{Direction, has_vectors};
 use crate::model::layout::Choice;
@@ -24,17 +23,8 @@ use crate::sweep::Sweep;
 /// The default cap on policies.
 const MOST_POLICIES: u64 = 10_000;
 
-/// Once the test has passed, this many more policies may bring the gain to full precision.
-const EXTRA_POLICIES: u64 = 3;
-
-/// Both players switch at once until the span has set no new low for this many policies.
-const BOLD_POLICIES: u64 = 6;
-
-/// Where no backup can pass the test, a proof is tried once the gains have stood still for this many
-/// policies, and then for twice as many. The bias may take far longer to settle, and is not needed.
-const STILL_POLICIES: u64 = 8;
-
-/// Sweeps are blind to the rewards beside a bias that rounds by this share of their range.
+/// Sweeps are blind to the rewards beside a bias that rounds by this share of their range, or by half
+/// the digits of a narrower scalar.
 const BLINDING: f64 = 1e-6;
 
 /// Sweeps look ahead for one part in this many of the work of an evaluation. The time of a solve
@@ -55,6 +45,47 @@ pub(super) struct Found<T> {
     pub(super) last: Option<Evaluated<T>>,
     /// `Converged` here means only that there is nothing left to try.
     pub(super) ending: Ending,
+}
+
+impl<T: Scalar> Found<T> {
+    pub(super) fn has_one_gain(&self) -> bool {
+        self.last.as_ref().is_none_or(|last| last.values.has_one_gain())
+    }
+}
+
+/// A search from the start.
+pub(super) fn search<T: Scalar>(
+    game: Game<'_, T>,
+    budget: &mut Budget,
+    watcher: Watcher<'_, T>,
+) -> Found<T> {
+    let (shared, mut sweep) =
+        (shared_graph(game.model), Sweep::new(game.model, game.operator.clone()));
+    let best = head_for_best(game, shared.as_ref(), &mut sweep);
+    budget.chains.expect(shared, best);
+    let values = Values { gains: vec![game.model.zero().clone()], bias: sweep.bias().to_vec() };
+    let search = Search { game, sweep, budget, course: Course::new() };
+    let choices = search.winners();
+    search.run(&choices, &values, watcher)
+}
+
+/// A search that takes over from one in `f64`, with its last actions and nature's replies to its values.
+pub(super) fn search_on<T: Scalar>(
+    game: Game<'_, T>,
+    from: &Evaluated<f64>,
+    budget: &mut Budget,
+    watcher: Watcher<'_, T>,
+) -> Found<T> {
+    let (model, Evaluated { policy, values }) = (game.model, from);
+    let choice = |(state, choice): (usize, &Choice)| model.choice(state, choice.action as usize);
+    let choices: Vec<Choice> = policy.choices.iter().enumerate().filter_map(choice).collect();
+    let widened =
+        |numbers: &[f64]| numbers.iter().map(|&number| model.zero().constant(number)).collect();
+    let values = Values { gains: widened(&values.gains), bias: widened(&values.bias) };
+    // That policy is only evaluated again.
+    budget.policies -= 1;
+    let sweep = Sweep::new(model, game.operator.clone());
+    Search { game, sweep, budget, course: Course::new() }.run(&choices, &values, watcher)
 }
 
 /// What a search has used and may use, which one in a wider scalar takes over.
@@ -80,62 +111,20 @@ impl Budget {
     }
 }
 
-pub(super) struct Search<'a, T: Scalar> {
+struct Search<'a, T: Scalar> {
     game: Game<'a, T>,
     sweep: Sweep<T>,
     budget: &'a mut Budget,
-    /// Whether sweeps look ahead, and whether both players switch at once.
-    is_bold: bool,
-    seen: HashSet<u64>,
-    /// The least span so far, and the policy at which it was reached.
-    least_span: Magnitude,
-    least_at: u64,
-    /// The best policy that has passed the test, and when the first did.
-    passed: Option<Evaluated<T>>,
-    passed_at: u64,
-    /// The policies for which the gains have not changed.
-    still: u64,
+    course: Course<T>,
 }
 
-impl<'a, T: Scalar> Search<'a, T> {
-    pub(super) fn new(game: Game<'a, T>, sweep: Sweep<T>, budget: &'a mut Budget) -> Self {
-        let least_at = budget.policies;
-        let seen = HashSet::new();
-        Self {
-            game,
-            sweep,
-            budget,
-            is_bold: true,
-            seen,
-            least_span: Magnitude::INFINITE,
-            least_at,
-            passed: None,
-            passed_at: 0,
-            still: 0,
-        }
-    }
-
-    /// Starts with the greedy policy of the sweep's last backup.
-    pub(super) fn run(self, watcher: Watcher<'_, T>) -> Found<T> {
-        let values = Values {
-            gains: vec![self.game.model.zero().clone()],
-            bias: self.sweep.bias().to_vec(),
-        };
-        let choices = self.winners();
-        self.run_from(&choices, &values, watcher)
-    }
-
+impl<T: Scalar> Search<'_, T> {
     /// Starts with these choices, and nature's replies for these values.
-    pub(super) fn run_from(
-        mut self,
-        choices: &[Choice],
-        values: &Values<T>,
-        watcher: Watcher<'_, T>,
-    ) -> Found<T> {
+    fn run(mut self, choices: &[Choice], values: &Values<T>, watcher: Watcher<'_, T>) -> Found<T> {
         let mut last = None;
         let ending =
             self.iterate(choices, values, &mut last, watcher).err().unwrap_or(Ending::Converged);
-        match self.passed {
+        match self.course.passed {
             Some(passed) => Found { last: Some(passed), ending: Ending::Converged },
             None => Found { last, ending },
         }
@@ -161,17 +150,13 @@ impl<'a, T: Scalar> Search<'a, T> {
             );
             let values = self.evaluate(&policy, earlier)?;
             let work = work - self.budget.chains.allowance.work;
-            let (noise, mut states) = (self.gain_noise(&values), 0..values.gains.len());
-            let is_still = states.all(|state| {
-                Magnitude::of(&values.gain(state).minus(earlier.gain(state))) <= noise
-            });
-            self.still = if is_still { self.still + 1 } else { 0 };
+            let has_same_gains = self.are_same_gains(&values, earlier);
             let current = &*last.insert(Evaluated { policy, values });
 
             let span = self.back_up(&current.values)?;
             if watcher(self.budget.policies, span.map(|_| &self.sweep)).is_break() {
                 return Err(Ending::Stopped);
-            } else if self.is_finished(current, span) {
+            } else if self.is_finished(current, span, has_same_gains) {
                 break;
             }
             next = self.improve(current, span.is_some(), work)?;
@@ -224,44 +209,36 @@ impl<'a, T: Scalar> Search<'a, T> {
         Ok(self.sweep.is_sound().then(|| Magnitude::of(&extremes.high.minus(&extremes.low))))
     }
 
-    /// Takes note of a policy, and says whether the search has nothing more to gain.
-    fn is_finished(&mut self, current: &Evaluated<T>, span: Option<Magnitude>) -> bool {
-        let (model, policies) = (self.game.model, self.budget.policies);
-        let is_new_low = span.is_some_and(|span| span < self.least_span);
-        if let Some(span) = span.filter(|_| is_new_low) {
-            (self.least_span, self.least_at) = (span, policies);
-            if span <= self.sweep.error(model).arithmetic * NOISE && !self.is_blind() {
-                self.passed = None;
-                return true;
-            }
-            // Exact arithmetic goes on to the optimum, if its rows are exact too.
-            let is_exact =
-                model.format() == Format::Exact && self.game.operator.set.properties.exact_rows;
-            if span < self.budget.tolerance && !is_exact && !self.is_blind() {
-                self.passed_at = if self.passed.is_some() { self.passed_at } else { policies };
-                self.passed = Some(current.clone());
-            }
-        }
-        if self.passed.is_some() && policies >= self.passed_at + EXTRA_POLICIES {
-            return true;
-        }
+    fn are_same_gains(&self, values: &Values<T>, earlier: &Values<T>) -> bool {
+        let (noise, states) =
+            (self.gain_noise(values), values.gains.len().max(earlier.gains.len()));
+        (0..states)
+            .all(|state| Magnitude::of(&values.gain(state).minus(earlier.gain(state))) <= noise)
+    }
 
-        let is_due = self.still >= STILL_POLICIES
-            && self.still.is_power_of_two()
-            && (span.is_none() || self.is_blind());
-        if is_due && self.is_proved(current) {
-            self.passed = None;
-            return true;
+    /// Whether the search has nothing more to gain, after a policy whose increments have this span.
+    fn is_finished(
+        &mut self,
+        current: &Evaluated<T>,
+        span: Option<Magnitude>,
+        has_same_gains: bool,
+    ) -> bool {
+        let (model, seen) = (self.game.model, span.filter(|_| !self.is_blind()));
+        // Exact arithmetic goes on to the optimum, if its rows are exact too.
+        let is_exact =
+            model.format() == Format::Exact && self.game.operator.set.properties.exact_rows;
+        let passes = !is_exact && seen.is_some_and(|span| span < self.budget.tolerance);
+        let goes_on =
+            self.course.goes_on(current, &News { span, passes, has_same_gains }, self.is_game());
+        match seen {
+            Some(span) => !goes_on || span <= self.sweep.error(model).arithmetic * NOISE,
+            None => {
+                !goes_on
+                    || (self.course.passed.is_none()
+                        && self.course.is_proof_due()
+                        && self.is_proved(current))
+            }
         }
-
-        let has_come_round = !self.seen.insert(current.policy.fingerprint()) && !is_new_low;
-        let is_wandering = self.is_game() && policies >= self.least_at + BOLD_POLICIES;
-        if self.is_bold && (has_come_round || is_wandering) {
-            self.is_bold = false;
-            self.seen.clear();
-            return false;
-        }
-        has_come_round
     }
 
     /// Whether bounds for each state show a policy to be good enough.
@@ -294,7 +271,7 @@ impl<'a, T: Scalar> Search<'a, T> {
         work: u64,
     ) -> Result<Option<Policy<T>>, Ending> {
         let (layers, sees) = (self.layers(values), is_backed_up && !self.is_blind());
-        if self.is_game() && !(self.is_bold && sees) {
+        if self.is_game() && !(self.course.is_bold && sees) {
             let replied =
                 self.judge(&values.bias, layers.as_ref(), values).improve(policy, Offers::None)?;
             if replied.is_some() {
@@ -302,7 +279,8 @@ impl<'a, T: Scalar> Search<'a, T> {
             }
         }
         if sees {
-            let looks_ahead = self.is_bold && has_vectors::<T>() && self.passed.is_none();
+            let looks_ahead =
+                self.course.is_bold && has_vectors::<T>() && self.course.passed.is_none();
             let sweeps = if looks_ahead {
                 work / LOOKAHEAD_SHARE / self.sweep.work(self.game.model, 0)
             } else {
@@ -327,7 +305,12 @@ impl<'a, T: Scalar> Search<'a, T> {
 
     fn layers(&self, values: &Values<T>) -> Option<Layers<T>> {
         (!values.has_one_gain()).then(|| {
-            Layers::new(values.gains.clone(), &values.bias, self.sweep.reward_spread(), false)
+            Layers::new(
+                values.gains.clone(),
+                &values.bias,
+                self.sweep.reward_spread(),
+                self.game.spacing(),
+            )
         })
     }
 

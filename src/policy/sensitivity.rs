@@ -1,14 +1,18 @@
-//! Where a solution spends its time, and so what its gain owes to each reward and radius.
+//! What a solution's gain owes to each reward and radius.
 
-use nalgebra::DVector;
-
-use crate::chain::{Allowance, ChainSolver, Rows};
-use crate::error::{Error, Fault, Result, check_vector, shown};
-use crate::model::{AsView, ModelView, REPAIRABLE};
-use crate::scalar::{Arithmetic, Magnitude, Scalar};
+use super::driver::{Wanted, drive};
+use super::evaluate::{following, mixing};
+use super::occupancy::first_distribution;
+use super::unwatched;
+use crate::chain::Rows;
+use crate::error::{Error, Fault, Result, check_vector};
+use crate::model::{AsView, Model, ModelView};
+use crate::scalar::{Arithmetic, Magnitude, Rational, Scalar};
 use crate::sets::{Chooser, Workspace};
-use crate::solve::{Ending, Solution};
-use crate::sweep::Share;
+use crate::solve::{Solution, Solver};
+use crate::sweep::Operator;
+
+const METHOD: &str = "the sensitivity";
 
 /// The derivatives of a solution's gain, or of its discounted value, from
 /// [`Solution::sensitivity`]. There is one for each pair, by state and then by action number, as
@@ -23,59 +27,10 @@ pub struct Sensitivity<T> {
 }
 
 impl<T: Scalar> Solution<T> {
-    /// How much time the policy and nature's [rows](Self::rows) spend in each state. Under the average
-    /// reward that is the stationary distribution, and under a discount γ the sum over all steps t of
-    /// γ^t times the chance of being there. `start` is the first distribution, by default uniform.
-    ///
-    /// ```
-    /// let model = evi::standard::river_swim(6)?;
-    /// let solution = evi::policy_iteration(&model, &evi::Settings::new(1e-9))?;
-    /// // Only the last state pays, so its share of the time is the gain.
-    /// assert_eq!(solution.occupancy(&model, None)?[5].to_string(), "7203/16805");
-    /// # Ok::<(), evi::Error>(())
-    /// ```
-    ///
-    /// # Errors
-    /// As for `rows`; if `start` is no distribution over the states, or the solution has a horizon; or
-    /// if the chain mixes too slowly for the scalar.
-    pub fn occupancy(&self, model: &impl AsView<T>, start: Option<&[T]>) -> Result<DVector<T>> {
-        let model = model.as_view();
-        if self.findings.stages.is_some() {
-            return Err(Error::Unsupported { method: "the occupancy", what: "a horizon" });
-        }
-        let rows = Rows::from_matrix(&self.rows(model)?);
-        let is_narrow = model.format().is_within_double()
-            && model.format() != f64::format(())
-            && !model.zero().has_dual_type();
-        let visits = match is_narrow {
-            true => {
-                let rows =
-                    Rows { masses: rows.masses.iter().map(T::to_f64).collect(), graph: rows.graph };
-                let visits = self.visits(&rows, &first_distribution(model, start, T::to_f64)?)?;
-                visits.into_iter().map(|count| T::from_f64(count, model.precision())).collect()
-            }
-            false => self.visits(&rows, &first_distribution(model, start, T::clone)?)?,
-        };
-        match visits.iter().all(T::is_finite) {
-            true => Ok(visits.into()),
-            false => Err(Fault::too_large("the occupancy").into()),
-        }
-    }
-
-    fn visits<W: Scalar>(&self, rows: &Rows<W>, start: &[W]) -> Result<Vec<W>> {
-        let failure = |ending: Ending| Error::Unconverged {
-            outcome: ending.outcome(),
-            iterations: 0,
-            explanation: ending.explain(0, false),
-        };
-        ChainSolver::new(Allowance::DEFAULT)
-            .visits(rows, self.discount().as_ref(), start)
-            .map_err(failure)
-    }
-
     /// The derivative of the gain in each reward and radius or, under a discount, that of the
     /// expected value from `start`. It is the [occupancy](Self::occupancy) times what the change adds
-    /// to one step, with the policy held as it is. At a tie that is the derivative of one optimal policy.
+    /// to one step, with the policy held as it is. At a tie, the agent's or nature's, that is the
+    /// derivative for one of the best choices.
     ///
     /// ```
     /// // The gain of a two-cycle is 1 / (2 - b/2) when both radii are b. Only state 0's budget moves.
@@ -88,81 +43,158 @@ impl<T: Scalar> Solution<T> {
     ///
     /// # Errors
     /// As for the occupancy; if the policy has several recurrent classes, or the solution was
-    /// converted; or if a derivative is infinite, as that of a KL ball is at radius 0.
+    /// converted or is in dual numbers; or if a derivative is infinite, as that of a KL ball is at radius 0.
     pub fn sensitivity(
         &self,
         model: &impl AsView<T>,
         start: Option<&[T]>,
     ) -> Result<Sensitivity<T>> {
-        const METHOD: &str = "the sensitivity";
         let (model, operator) = (model.as_view(), self.operator(METHOD)?);
-        let occupancy = self.occupancy(model, start)?;
-        if operator.discount.is_none() && !Rows::from_matrix(&self.rows(model)?).has_one_class() {
-            let what =
-                "a policy with several recurrent classes, whose gain may jump; use a discount";
-            return Err(Error::Unsupported { method: METHOD, what });
+        check_vector(self.bias().as_slice(), model.state_count(), model.precision())?;
+        if self.findings.stages.is_some() || model.zero().has_dual_type() {
+            return Err(Error::Unsupported {
+                method: METHOD,
+                what: "a horizon, or dual numbers, which carry their own derivatives",
+            });
         }
-        let objective = operator.objective(self.bias().as_slice());
-        let (chooser, mut workspace) =
-            (Chooser::new(model, &operator.set, &objective, operator.direction), Workspace::new());
+        let taken = match &operator.mixture {
+            Some(mixture) => mixing(model, mixture)?,
+            None => following(model, self.policy())?,
+        };
+        let of_taken = if model.format().is_within_double() {
+            let (taken, operator) = (
+                taken.convert::<f64>()?.forget_rounding(),
+                operator.with_set(operator.set.in_f64()),
+            );
+            of_each_pair(
+                &taken,
+                &operator,
+                &first_distribution(model, start, T::to_f64)?,
+                model.precision(),
+            )?
+        } else {
+            of_each_pair(
+                &taken.clone().forget_rounding(),
+                operator,
+                &first_distribution(model, start, T::clone)?,
+                model.precision(),
+            )?
+        };
 
-        let mut slopes = Sensitivity { rewards: Vec::new(), radii: Vec::new() };
-        for (state, visits) in occupancy.iter().enumerate() {
-            let fixed = [Share { action: self.policy[state], probability: visits.one_like() }];
-            let shares =
-                operator.mixture.as_ref().map_or(&fixed[..], |mixture| mixture.of_state(state));
+        let mut derivatives = of_taken.rewards.into_iter().zip(of_taken.radii);
+        let mut all = Sensitivity { rewards: Vec::new(), radii: Vec::new() };
+        for state in 0..model.state_count() {
             for action in model.actions_by_number(state) {
-                let share = shares.iter().find(|share| share.action == action);
-                let weight = share
-                    .map_or_else(|| visits.zero_like(), |share| visits.times(&share.probability));
-                let moved = model
-                    .pair(state, action)
-                    .filter(|_| weight > *model.zero() && !model.is_terminal(state));
-                let slope = moved.map_or(Ok(Some(weight.zero_like())), |pair| {
-                    chooser.slope(&pair, &mut workspace)
-                })?;
-                let infinite = || {
-                    Fault::value(
-                        "the derivative in the radius",
-                        "infinite",
-                        "finite; use a positive radius",
-                    )
-                    .at(state, action)
-                };
-                let slope = slope.filter(T::is_finite).ok_or_else(infinite)?;
-                slopes.radii.push(operator.direction.orient(slope * &weight) + model.zero());
-                slopes.rewards.push(weight);
+                let own = taken.choice(state, action).and_then(|_| derivatives.next());
+                let (reward, radius) =
+                    own.unwrap_or_else(|| (model.zero().clone(), model.zero().clone()));
+                all.rewards.push(reward);
+                all.radii.push(radius);
             }
         }
-        Ok(slopes)
+        Ok(all)
     }
 }
 
-/// A checked distribution in a working scalar, divided by its sum.
-fn first_distribution<T: Scalar, W: Scalar>(
-    model: &ModelView<'_, T>,
-    start: Option<&[T]>,
-    widen: fn(&T) -> W,
-) -> Result<Vec<W>> {
-    let (states, zero) = (model.state_count(), widen(model.zero()));
-    let Some(start) = start else {
-        return Ok(vec![zero.one_like() / zero.constant(states as f64); states]);
+/// The derivatives for a model that has only a policy's pairs, rounded to another scalar. The policy
+/// is evaluated afresh, since a solution's bias is only as good as its epsilon.
+fn of_each_pair<W: Scalar, T: Scalar>(
+    model: &Model<W>,
+    operator: &Operator<W>,
+    start: &[W],
+    precision: T::Precision,
+) -> Result<Sensitivity<T>> {
+    let solution = drive(
+        model,
+        Solver::repeating(operator, half_the_digits(model, operator)),
+        Wanted::Bias,
+        &mut unwatched,
+    )?;
+    if operator.discount.is_none() && !Rows::from_matrix(&solution.rows(model)?).has_one_class() {
+        let what = "a policy with several recurrent classes, whose gain may jump; use a discount";
+        return Err(Error::Unsupported { method: METHOD, what });
+    }
+    let solution = solution.converged()?;
+    let occupancy = solution.occupancy(model, Some(start))?;
+    // A polytope may have a corner closer than any step that a float can take.
+    let slopes: Vec<Option<W>> = if operator.set.properties.exact_rows {
+        let slopes = slopes(&model.convert::<Rational>()?.view, &solution.to_exact())?;
+        slopes
+            .iter()
+            .map(|slope| slope.as_ref().map(|slope| W::from_rational(slope, model.precision())))
+            .collect()
+    } else {
+        slopes(model, &solution)?
     };
-    check_vector(start, states, model.precision())?;
-    if let Some(state) = start.iter().position(|chance| chance < model.zero()) {
-        return Err(Fault::value(
-            format_args!("the start's probability of state {state}"),
-            shown(&start[state]),
-            "at least 0",
+
+    let (mut slopes, mut derivatives) =
+        (slopes.into_iter(), Sensitivity { rewards: Vec::new(), radii: Vec::new() });
+    let rounded = |number: &W| {
+        Ok::<_, Fault>(
+            number.round_to(precision).ok_or_else(|| Fault::too_large("a derivative"))?.0,
         )
-        .into());
+    };
+    for (state, visits) in occupancy.iter().enumerate() {
+        for (at, (action, slope)) in
+            model.actions_by_number(state).into_iter().zip(&mut slopes).enumerate()
+        {
+            let weight = operator.mixture.as_ref().map_or(visits.clone(), |mixture| {
+                visits.times(&mixture.of_state(state)[at].probability)
+            });
+            let counts = weight > *model.zero() && !model.is_terminal(state);
+            let infinite = || {
+                Fault::value(
+                    "the derivative in the radius",
+                    "infinite",
+                    "finite; use a positive radius",
+                )
+                .at(state, action)
+            };
+            let slope = if counts {
+                slope.filter(W::is_finite).ok_or_else(infinite)?
+            } else {
+                weight.zero_like()
+            };
+            // Adding zero turns -0 into 0.
+            derivatives
+                .radii
+                .push(rounded(&(operator.direction.orient(slope * &weight) + model.zero()))?);
+            derivatives.rewards.push(rounded(&weight)?);
+        }
     }
-    let sum = start.iter().fold(zero.clone(), |sum, chance| sum + widen(chance));
-    let rounding = model.format().compounded(2.0);
-    if Magnitude::of(&sum.minus(&zero.one_like()))
-        > rounding.max(Magnitude::new(REPAIRABLE)).min(Magnitude::new(0.5))
-    {
-        return Err(Fault::value("the sum of the start's probabilities", shown(&sum), "1").into());
-    }
-    Ok(start.iter().map(|chance| widen(chance) / &sum).collect())
+    Ok(derivatives)
+}
+
+/// An epsilon that asks that much of the span test, or 1 if any will do.
+fn half_the_digits<W: Scalar>(model: &ModelView<'_, W>, operator: &Operator<W>) -> Rational {
+    let rewards = model
+        .all_pairs()
+        .flat_map(|pair| pair.transition_rewards().map(|(_, reward)| reward).chain([pair.reward]));
+    let range = Magnitude::largest(
+        &rewards.map(|reward| reward.minus(&model.summary().greatest_reward)).collect::<Vec<_>>(),
+    );
+    let tolerance = (range * model.format().roundoff().sqrt())
+        .to_rational()
+        .filter(|tolerance| *tolerance > Rational::default());
+    let lost =
+        operator.discount.as_ref().map_or(1.into(), |discount| Rational::from(1) - &discount.exact);
+    tolerance.unwrap_or_else(|| 1.into()) / lost
+}
+
+/// How fast each pair's maximum grows with its radius, by state and then by action number.
+fn slopes<W: Scalar>(model: &ModelView<'_, W>, solution: &Solution<W>) -> Result<Vec<Option<W>>> {
+    let operator = solution.operator(METHOD)?;
+    let objective = operator.objective(solution.bias().as_slice());
+    let (chooser, mut workspace) =
+        (Chooser::new(model, &operator.set, &objective, operator.direction), Workspace::new());
+    let of_state = |state| {
+        model
+            .actions_by_number(state)
+            .into_iter()
+            .filter_map(move |action| model.pair(state, action))
+    };
+    (0..model.state_count())
+        .flat_map(of_state)
+        .map(|pair| Ok(chooser.slope(&pair, &mut workspace)?))
+        .collect()
 }

@@ -32,9 +32,10 @@ pub(super) enum Failure {
 impl Failure {
     pub(super) fn into_error(self) -> Error {
         let (outcome, explanation) = match self {
-            Self::Rounding => {
-                (Outcome::PrecisionLimit, "rounding hides the answer; use a scalar with more bits")
-            }
+            Self::Rounding => (
+                Outcome::PrecisionLimit,
+                "rounding hides the answer; use more bits or, if a budget only just empties an entry, `Rational`",
+            ),
             Self::Input => (
                 Outcome::PrecisionLimit,
                 "rounding the model may have changed the answer; give its original numbers more bits",

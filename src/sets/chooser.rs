@@ -73,6 +73,26 @@ impl<'a, T: Scalar> Chooser<'a, T> {
         })?)
     }
 
+    /// The least mass that a pair's set leaves on a state. The chooser's values must all be 0.
+    pub(crate) fn least_mass(
+        &self,
+        pair: &Pair<'_, T>,
+        state: usize,
+        workspace: &mut Workspace<T>,
+    ) -> Result<T, Refusal> {
+        let shunned = [(state as u32, -self.direction.orient(pair.zero.one_like()))];
+        let marked = Pair { rewards: &shunned, reward: pair.zero, ..pair.clone() };
+        self.with_rewards(&marked, workspace, |ranking, row| {
+            self.set.maximizer(pair, ranking, row)
+        })?;
+        Ok(workspace
+            .row
+            .iter()
+            .find(|entry| entry.0 == state)
+            .map_or(pair.zero, |entry| &entry.1)
+            .clone())
+    }
+
     /// How fast a pair's maximum grows with its radius; `None` if infinitely so.
     pub(crate) fn slope(
         &self,

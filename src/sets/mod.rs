@@ -80,7 +80,7 @@ pub trait ConfidenceSet: Clone + Debug + Send + Sync + 'static {
 
     /// How fast the greatest expected value grows as the pair's radius does; `None` if infinitely so.
     /// It gives a solution's [sensitivity](crate::Solution::sensitivity). The default is a difference
-    /// quotient, which has half the digits of a float, and all of a fraction if the set is a polytope.
+    /// quotient. With `exact_rows` that is taken in fractions, and is exact for a polytope.
     fn slope<T: Scalar>(&self, pair: &Pair<'_, T>, ranking: &Ranking<'_, T>) -> Option<T> {
         slope::by_difference(self, pair, ranking)
     }

@@ -28,7 +28,10 @@ pub(super) fn by_difference<T: Scalar>(
             let numbers = pair.entries().flat_map(|entry| {
                 entry.bounds.into_iter().flat_map(<[&T; 2]>::from).chain([entry.probability])
             });
-            let bits: u64 = numbers.chain([pair.radius]).map(T::size_in_bits).sum();
+            // A sum is kept over the least common denominator.
+            let bits = numbers
+                .fold(pair.radius.exact(), |sum, number| sum + number.exact())
+                .size_in_bits();
             T::from_rational(
                 &Rational::power_of_two(-((bits + EXACT_BITS) as i64)),
                 zero.precision(),

@@ -9,8 +9,11 @@ pub(crate) enum Ending {
     Converged,
     /// Rounding passed the test, or keeps it from passing.
     Rounding,
-    /// The gain seems to differ between states, but rounding leaves no proof of bounds for each.
-    Unproved,
+    /// The gain seems to differ between states, but there is no proof of bounds for each.
+    Unproved {
+        has_exact_rows: bool,
+        is_foreign: bool,
+    },
     /// Exact numbers have outgrown this many bits.
     Outgrown(u64),
     Cycle,
@@ -41,7 +44,7 @@ impl Ending {
     pub(crate) fn outcome(self) -> Outcome {
         match self {
             Self::Converged => Outcome::Converged,
-            Self::Rounding | Self::Unproved | Self::Outgrown(_) | Self::Undecided(_) => {
+            Self::Rounding | Self::Unproved { .. } | Self::Outgrown(_) | Self::Undecided(_) => {
                 Outcome::PrecisionLimit
             }
             Self::Cycle => Outcome::Cycle,
@@ -62,7 +65,11 @@ impl Ending {
             Self::Rounding => format!(
                 "{outcome}; use a larger epsilon, or give the model's original numbers more bits"
             ),
-            Self::Unproved => "the gain seems to differ between states, but rounding the model may have opened or closed a way between them; use more bits or exact arithmetic".into(),
+            Self::Unproved { has_exact_rows, is_foreign } => format!(
+ "the gain seems to differ between states, but bounds for each could not be proved; {}use a discount{}",
+ if is_foreign { "let the set say its `reach` and its `properties`, or " } else { "" },
+ if has_exact_rows { " or exact arithmetic" } else { "" },
+ ),
 Self::Outgrown(bits) => format!(
                 "the exact numbers outgrew {bits} bits; allow more bits with `max_bits`, or use a float{faster}"
             ),

@@ -29,6 +29,7 @@ pub(crate) struct Iteration<T: Scalar> {
     cap: Cap,
     diagnosis: Diagnosis<T>,
     settle_derivatives: bool,
+    takes_wider_policy: bool,
     stage: Stage<T>,
 }
 
@@ -104,6 +105,7 @@ impl<T: Scalar> Iteration<T> {
             cap,
             diagnosis: Diagnosis::new(model, diagnosis),
             settle_derivatives: options.settle_derivatives,
+            takes_wider_policy: options.takes_wider_policy,
             stage: Stage::Running(spare),
         })
     }
@@ -247,6 +249,8 @@ impl<T: Scalar> Iteration<T> {
         if !sound {
             findings.bound = Bound::Unknown;
         }
+        let policy =
+            self.sweep.wider_policy.take().filter(|_| self.takes_wider_policy).unwrap_or(policy);
         let mut solution = Solution {
             outcome: ending.outcome(),
             refusal: None,

@@ -38,9 +38,7 @@ impl<T: Scalar> Solution<T> {
 
 impl<T: Scalar, U: Scalar> Original<U> for Solution<T> {
     fn rounded_rows(&self, model: &ModelView<'_, U>) -> Result<CsrMatrix<U>> {
-        let (pattern, masses) = self.rows(&self.own_model(model)?)?.into_pattern_and_values();
-        let masses = Rounded::new(&masses, model.precision()).ok_or(STRAY_ROW)?.numbers;
-        Ok(CsrMatrix::try_from_pattern_and_values(pattern, masses).or(Err(STRAY_ROW))?)
+        rounded_rows(self.rows(&self.own_model(model)?)?, model.precision())
     }
 
     fn rounded_action_values(&self, model: &ModelView<'_, U>) -> Result<ActionValues<U>> {
@@ -54,4 +52,13 @@ impl<T: Scalar, U: Scalar> Original<U> for Solution<T> {
     fn discount(&self) -> Option<Rational> {
         self.discount()
     }
+}
+
+pub(super) fn rounded_rows<T: Scalar, U: Scalar>(
+    rows: CsrMatrix<T>,
+    precision: U::Precision,
+) -> Result<CsrMatrix<U>> {
+    let (pattern, masses) = rows.into_pattern_and_values();
+    let masses = Rounded::new(&masses, precision).ok_or(STRAY_ROW)?.numbers;
+    Ok(CsrMatrix::try_from_pattern_and_values(pattern, masses).or(Err(STRAY_ROW))?)
 }

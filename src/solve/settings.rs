@@ -40,6 +40,8 @@ pub(crate) struct Options {
     pub(super) named_set: bool,
     /// Whether dual numbers get the sweeps that their derivatives need once the test has passed.
     pub(crate) settle_derivatives: bool,
+    /// Whether a run that a wider backup has judged returns the policy of that one, instead of its own.
+    pub(crate) takes_wider_policy: bool,
     pub(crate) max_iterations: Option<u64>,
     pub(crate) max_bits: u64,
 }
@@ -94,6 +96,7 @@ impl Settings {
             direction: Direction::Optimistic,
             named_set: false,
             settle_derivatives: true,
+            takes_wider_policy: false,
             max_iterations: None,
             max_bits: DEFAULT_MAX_BITS,
         };

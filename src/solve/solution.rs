@@ -10,7 +10,7 @@ use nalgebra_sparse::CsrMatrix;
 use super::action_values::ActionValues;
 use super::ending::Ending;
 use super::error::SolveError;
-use super::origin::Origin;
+use super::origin::{Origin, rounded_rows};
 use super::rows::chosen_rows;
 use crate::criteria::{Bound, Findings, Gains};
 use crate::error::{Error, Fault, Outcome, Refusal, Result, check_format, check_vector, shown};
@@ -232,7 +232,13 @@ impl<T: Scalar> Solution<T> {
     /// As for `convert`, and if the precision is outside the [limits](crate::limits).
     pub fn convert_at<U: Scalar>(&self, precision: U::Precision) -> Result<Solution<U>> {
         check_format(U::format(precision))?;
-        self.with_numbers_in(precision, Origin::Converted(Arc::new(self.clone())))
+        let origin = match &self.origin {
+            Origin::Rows(rows) => {
+                Origin::Rows(Arc::new(rounded_rows(CsrMatrix::clone(rows), precision)?))
+            }
+            _ => Origin::Converted(Arc::new(self.clone())),
+        };
+        self.with_numbers_in(precision, origin)
     }
 
     /// The same numbers as rationals. A set that has exact rows gives those.

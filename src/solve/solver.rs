@@ -10,9 +10,9 @@ use super::settings::{Options, Settings};
 use super::solution::Solution;
 use crate::error::{Fault, Outcome, Result, check_vector};
 use crate::model::{AsView, ModelView, Set};
-use crate::scalar::{Arithmetic, Scalar};
+use crate::scalar::{Arithmetic, Rational, Scalar};
 use crate::sets::{AnySet, ConfidenceSet};
-use crate::sweep::Mixture;
+use crate::sweep::{Mixture, Operator};
 
 /// Extended value iteration from u_0 = 0. Large models use the current rayon pool.
 ///
@@ -71,6 +71,22 @@ impl<T: Scalar> Solver<T> {
             set: AnySet::new(&settings.set),
             own_set,
             mixture: None,
+            iteration: None,
+        }
+    }
+
+    /// A solver for the operator of an earlier run, to another epsilon.
+    pub(crate) fn repeating(operator: &Operator<T>, epsilon: Rational) -> Self {
+        let mut settings = Settings::new(epsilon);
+        if let Some(discount) = &operator.discount {
+            settings = settings.discount(discount.exact.clone());
+        }
+        let options = Options { direction: operator.direction, ..settings.options };
+        Self {
+            options,
+            set: operator.set.clone(),
+            own_set: None,
+            mixture: operator.mixture.clone(),
             iteration: None,
         }
     }

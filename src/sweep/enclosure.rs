@@ -46,6 +46,12 @@ pub(crate) struct Enclosure<T> {
     width: Magnitude,
 }
 
+/// What a wider backup has found.
+struct Recomputed<T> {
+    enclosure: Enclosure<T>,
+    policy: Vec<usize>,
+}
+
 impl<T: Scalar> Enclosure<T> {
     fn from_sweep(model: &ModelView<'_, T>, sweep: &Sweep<T>, error: Magnitude) -> Self {
         let (extremes, format) = (sweep.extremes(), model.format());
@@ -91,7 +97,11 @@ impl<T: Scalar> Enclosure<T> {
         } else {
             None
         };
-        wider.filter(|wider| wider.width < own.width).unwrap_or(own)
+        let Some(wider) = wider.filter(|wider| wider.enclosure.width < own.width) else {
+            return own;
+        };
+        sweep.wider_policy = Some(wider.policy);
+        wider.enclosure
     }
 
     /// The same backup in `W`, over the actions that rounding leaves any chance of winning.
@@ -100,7 +110,7 @@ impl<T: Scalar> Enclosure<T> {
         sweep: &mut Sweep<T>,
         operator: Operator<W>,
         error: SweepError,
-    ) -> Option<Self> {
+    ) -> Option<Recomputed<T>> {
         let comparing = (error.sizes.best + error.sizes.span) * model.format().roundoff();
         let margin =
             ((error.total() + comparing) * CONTENDING_ERRORS).to_scalar::<T>(model.precision());
@@ -126,12 +136,16 @@ impl<T: Scalar> Enclosure<T> {
 
         // The bias is exact in `W`, but for any entry that underflows.
         let underflow = W::format(()).underflow() * f64::from(!error.sizes.span.is_zero());
+        let policy = wide.policy(&wide_model).collect();
         let wide =
             Enclosure::from_sweep(&wide_model, &wide, wide.error(&wide_model).total() + underflow);
         let narrowed = |number: W| number.round_to::<T>(model.precision());
         let ((low, low_error), (high, high_error)) = (narrowed(wide.low)?, narrowed(wide.high)?);
         let error = wide.error + low_error.max(high_error);
-        Some(Self { low, high, shift: narrowed(wide.shift)?.0, error, width: wide.width })
+        Some(Recomputed {
+            enclosure: Self { low, high, shift: narrowed(wide.shift)?.0, error, width: wide.width },
+            policy,
+        })
     }
 
     /// Whether the true span of F(h) - h is surely under twice the tolerance.

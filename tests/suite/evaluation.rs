@@ -156,7 +156,7 @@ fn a_randomised_policy_is_evaluated_by_hand() {
         ),
         (
             &["3/2", "-1/2", "1"],
-            "state 0, action 1: the policy's probability is -1/2, but must be at least 0",
+            "state 0, action 1: the policy's probability is -0.5, but must be at least 0",
         ),
     ] {
         let mixture: Vec<Rational> = mixture.iter().map(|text| q(text)).collect();

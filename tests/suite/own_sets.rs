@@ -1,8 +1,9 @@
 //! Sets that users write themselves.
 
-use evi::{ConfidenceSet, Pair, Ranking, Rational, Scalar, Set, Settings, standard};
+use evi::{ConfidenceSet, Pair, Properties, Ranking, Rational, Scalar, Set, Settings, standard};
 
-use crate::support::{TIE_HEAVY, dense_rows, last, q, seeded};
+use crate::policy_families::{BRITTLE, bounds_hold, exact_answer, searched};
+use crate::support::{Family, TIE_HEAVY, dense_rows, last, q, seeded};
 
 /// The L1 ball as a user would wrap it, with its row reversed; or a row that is no row.
 #[derive(Clone, Debug)]
@@ -37,7 +38,7 @@ fn a_user_s_set_runs_through_the_same_iteration() {
             last(&model, &settings.clone().set(Wrapped { broken: false })),
             last(&model, &settings),
         );
-        let nominal = crate::policy_families::BRITTLE.draw(&mut random);
+        let nominal = BRITTLE.draw(&mut random);
         let gains = |solution: Result<evi::Solution<Rational>, _>| solution.unwrap().gain_bounds();
         assert_eq!(
             gains(evi::policy_iteration(
@@ -111,4 +112,67 @@ fn the_cap_on_radii_is_the_set_s() {
     assert_eq!(evi::solve(&endless, &settings).unwrap(), evi::solve(&large, &settings).unwrap());
     let refusal = evi::solve(&endless, &settings.set(Silent(Set::L1))).unwrap_err();
     assert!(refusal.to_string().contains("radius"), "{refusal}");
+}
+
+/// The centre, or a share b of it moved one or two states down: a polytope whose best corner depends
+/// on more than the order of the values.
+#[derive(Clone, Debug)]
+struct Slides;
+
+impl ConfidenceSet for Slides {
+    fn maximizer<T: Scalar>(
+        &self,
+        pair: &Pair<'_, T>,
+        ranking: &Ranking<'_, T>,
+        row: &mut Vec<(usize, T)>,
+    ) {
+        let (share, values) = (pair.radius(), ranking.values());
+        let worth = |down: usize| {
+            pair.transitions().fold(share.zero_like(), |sum, (next, p)| {
+                sum + p.clone() * &values[next.saturating_sub(down)]
+            })
+        };
+        let down = (1..3).fold(0, |best, down| if worth(down) > worth(best) { down } else { best });
+        for (next, p) in pair.transitions() {
+            row.extend([
+                (next, (share.one_like() - share) * p),
+                (next.saturating_sub(down), share.clone() * p),
+            ]);
+        }
+    }
+
+    fn roundoff(&self, entries: usize) -> f64 {
+        8.0 * (entries as f64 + 3.0)
+    }
+
+    fn properties(&self) -> Properties {
+        let mut properties = Properties::default();
+        properties.exact_rows = true;
+        properties
+    }
+
+    fn reach<T: Scalar>(&self, pair: &Pair<'_, T>) -> Option<Vec<usize>> {
+        let downs = if *pair.radius() > pair.radius().zero_like() { 0..3 } else { 0..1 };
+        Some(
+            pair.transitions()
+                .flat_map(|(next, _)| downs.clone().map(move |down| next.saturating_sub(down)))
+                .collect(),
+        )
+    }
+}
+
+#[test]
+fn a_user_s_polytope_has_its_exact_gains() {
+    let (family, mut converged) = (Family { radii: &["0", "0", "0.5", "1"], ..BRITTLE }, 0);
+    for seed in 0..400 {
+        let (model, settings) = (family.draw(&mut seeded(seed)), Settings::new(1e-8).set(Slides));
+        let settings = if seed % 2 == 0 { settings.pessimistic() } else { settings };
+        let (truth, double) = (
+            exact_answer(&model, &settings),
+            searched(&model.convert::<f64>().unwrap(), &settings),
+        );
+        assert!(bounds_hold(&double, &truth), "seed {seed}");
+        converged += usize::from(double.outcome() == evi::Outcome::Converged);
+    }
+    assert!(converged > 340, "{converged}");
 }

@@ -3,8 +3,8 @@
 use std::ops::ControlFlow;
 
 use evi::{
-    Error, Fault, Model, Outcome, Rational, Set, Settings, SolveError, policy_iteration, reference,
-    standard,
+    Error, Fault, Model, Outcome, Rational, Scalar, Set, Settings, SolveError, policy_iteration,
+    reference, standard,
 };
 
 use crate::policy_families::{bounds_hold, searched};
@@ -223,4 +223,24 @@ fn a_queue_whose_first_policies_have_huge_biases_is_solved() {
     let solution =
         policy_iteration(&Model::<f64>::read_csv(file).unwrap(), &Settings::new(1e-8)).unwrap();
     approx::assert_abs_diff_eq!(*solution.gain().unwrap().0, 0.916_810_404_7, epsilon = 1e-9);
+}
+
+#[test]
+fn the_policy_takes_a_rare_way_that_the_scalar_cannot_see() {
+    // Action 1 pays nothing until nature, with a tiny radius, moves it to the state that pays 1 for ever.
+    fn takes_it<T: Scalar<Precision = ()>>(radius: f64, settings: Settings) {
+        let lines = format!("0,0,0,1,.5,0 0,1,0,1,0,{} 1,0,1,1,1,0", exact(&radius));
+        let solution = policy_iteration(&model::<T>(&lines), &settings).unwrap();
+        assert_eq!(solution.policy(), [1, 0], "{solution}");
+    }
+    takes_it::<f64>(1e-17, Settings::new(1e-6));
+    takes_it::<f64>(1e-17, Settings::new(1e15).discount(q("1") - q("1e-20")));
+    takes_it::<f32>(0.5_f64.powi(24), Settings::new(1e-3).set(Set::Box));
+}
+
+#[test]
+fn gains_that_the_scalar_cannot_hold_to_epsilon_have_not_converged() {
+    let third = model::<f32>("0,0,0,1,100,0 1,0,1,1,0,0 2,0,0,.25,0,0 2,0,2,.25,0,0 2,0,1,.5,0,0");
+    let outcomes = [1e-9, 1e-4].map(|epsilon| searched(&third, &Settings::new(epsilon)).outcome());
+    assert_eq!(outcomes, [Outcome::PrecisionLimit, Outcome::Converged]);
 }

@@ -2,8 +2,8 @@
 //! against those.
 
 use evi::{
-    Model, ModelBuilder, Outcome, Rational, Scalar, Set, Settings, Solution, SolveError,
-    policy_iteration,
+    ConfidenceSet, Model, ModelBuilder, Outcome, Rational, Scalar, Set, Settings, Solution,
+    SolveError, policy_iteration,
 };
 use rand::RngExt;
 
@@ -25,13 +25,19 @@ fn rounds(count: u64) -> u64 {
     count * std::env::var("EVI_ROUNDS").map_or(1, |factor| factor.parse().unwrap())
 }
 
-pub(crate) fn searched<T: Scalar>(model: &Model<T>, settings: &Settings) -> Solution<T> {
+pub(crate) fn searched<T: Scalar>(
+    model: &Model<T>,
+    settings: &Settings<impl ConfidenceSet>,
+) -> Solution<T> {
     policy_iteration(model, settings).or_else(SolveError::last_iterate).unwrap()
 }
 
 /// The exact gains or values, of which a backup shows that they solve the optimality equations.
 /// Gains g do if F(h + tg) = h + (t + 1)g for all large t.
-pub(crate) fn exact_answer(model: &Model<Rational>, settings: &Settings) -> Vec<Rational> {
+pub(crate) fn exact_answer(
+    model: &Model<Rational>,
+    settings: &Settings<impl ConfidenceSet>,
+) -> Vec<Rational> {
     let solution = policy_iteration(model, settings)
         .unwrap_or_else(|error| panic!("{error}: {settings:?}\n{}", listed(model)));
     let backed_up =
@@ -271,4 +277,58 @@ fn mpfr_at_24_and_53_bits_repeats_the_hardware() {
             "seed {seed}"
         );
     }
+}
+
+/// A slippery grid in which a tenth of the cells, and the last, hold the agent for ever.
+fn frozen_lake(random: &mut Random, side: usize) -> Model<Rational> {
+    let (grid, mut builder) =
+        (evi::standard::grid(side, side).unwrap(), ModelBuilder::new(side * side).unwrap());
+    for state in 0..side * side {
+        if state + 1 == side * side || random.random_bool(0.1) {
+            let reward = if state + 1 == side * side {
+                q("1")
+            } else {
+                ratio(random.random_range(0..50), 100)
+            };
+            builder.pair(state, 0, reward, q("0"), [(state, q("1"))]).unwrap();
+            continue;
+        }
+        for pair in grid.pairs(state) {
+            let row = pair.transitions().map(|(next, p)| (next, p.clone()));
+            builder.pair(state, pair.action(), q("0"), q("0.05"), row).unwrap();
+        }
+    }
+    builder.build().unwrap()
+}
+
+#[test]
+fn frozen_lakes_have_their_gains_although_many_differ_by_a_hair() {
+    let mut misses = 0;
+    for seed in 0..rounds(16) {
+        let mut random = seeded(seed);
+        let side = random.random_range(8..=20);
+        let (lake, settings) =
+            (frozen_lake(&mut random, side), Settings::new(1e-6).set(Set::L1Support));
+        let settings = if seed % 2 == 0 { settings.pessimistic() } else { settings };
+        // So patient an agent earns its gain, to 20 digits.
+        let patient = settings.clone().discount(q("1") - q("1e-60")).epsilon(1e35);
+        let values = policy_iteration(&lake.convert_at::<Wide>(320).unwrap(), &patient)
+            .unwrap()
+            .values()
+            .unwrap()
+            .clone();
+        let (limits, double) = (
+            values.map(|value| value.to_f64() * 1e-60),
+            searched(&lake.convert::<f64>().unwrap(), &settings),
+        );
+        let (low, high) = double.gain_bounds().unwrap();
+        assert!(
+            low.add_scalar(-1e-15) <= limits && limits <= high.add_scalar(1e-15),
+            "seed {seed}"
+        );
+        misses += u64::from(double.outcome() != Outcome::Converged);
+        let precise = evi::solve_precisely(&lake, &settings).unwrap().gain_bounds().unwrap().0;
+        approx::assert_abs_diff_eq!(precise.map(|gain| gain.to_f64()), limits, epsilon = 2e-6);
+    }
+    assert!(misses <= rounds(2), "{misses}");
 }

@@ -104,3 +104,23 @@ fn what_has_no_derivative_is_refused() {
     assert!(refusal("0,0,0,1,1,0 1,0,1,1,0,0", Set::L1).contains("gains that differ"));
     assert!(refusal("0,0,0,1,1,0 1,0,1,1,1,0", Set::L1).contains("several recurrent classes"));
 }
+
+#[test]
+fn a_derivative_depends_neither_on_epsilon_nor_on_a_corner_nearby() {
+    let slope = |lines: &str, settings: Settings| {
+        let model = model::<f64>(lines);
+        evi::solve(&model, &settings).unwrap().sensitivity(&model, None).unwrap().radii[0]
+    };
+    // State 0 falls with probability f = 1e-9 - b, and the gain is 1 / (1 + f).
+    for radius in ["1e-10", "0"] {
+        let lines = format!("0,0,0,.999999999,1,{radius} 0,0,1,1e-9,1,{radius} 1,0,0,1,0,0");
+        approx::assert_abs_diff_eq!(
+            slope(&lines, Settings::new(1e-3).set(Set::Box)),
+            1.0,
+            epsilon = 1e-8
+        );
+    }
+    // With m = b/2 and v = 1e-6, state 0 is worth 0.9mv / (0.1 + 0.9m), and is the start half the time.
+    let found = slope("0,0,0,1,0,.1 1,0,1,1,1e-7,0", Settings::new(1e-5).discount(0.9));
+    approx::assert_relative_eq!(found, 0.09e-6 / 0.145_f64.powi(2) / 4.0, max_relative = 1e-8);
+}

@@ -13,7 +13,7 @@ use super::recurrence::{Recurrence, graph};
 use crate::chain::{Allowance, ChainSolver, Rows};
 use crate::kernel::Direction;
 use crate::model::Graph;
-use crate::policy::game::{Aim, Game, Layers, Objectives, Replier, Reply};
+use crate::policy::game::{Aim, Game, Layers, Objectives, Replier, Reply, Spacing};
 use crate::policy::improve::Evaluated;
 use crate::scalar::{Arithmetic, Magnitude, Scalar};
 use crate::sets::{Ranking, merge_masses};
@@ -56,7 +56,7 @@ pub(super) fn bound<T: Scalar>(
         may_recur,
         blocks,
     };
-    for round in 0..ROUNDS {
+    for _ in 0..ROUNDS {
         let Check::Broken(claims) = bounding.check()? else {
             return Some(bounding.bounds.into_iter().map(|bound| side.orient(bound)).collect());
         };
@@ -137,7 +137,8 @@ impl<T: Scalar> Bounding<'_, T> {
     fn check(&mut self) -> Option<Check<T>> {
         let (zero, side, errors) = (self.game.model.zero(), self.side, self.errors);
         let signed = self.bounds.iter().map(|bound| side.orient(bound.clone())).collect();
-        let layers = Layers::new(signed, self.bias, errors.spread(), errors.are_none());
+        let spacing = if errors.are_none() { Spacing::Proportional } else { Spacing::Even };
+        let layers = Layers::new(signed, self.bias, errors.spread(), spacing);
         layers.steps.iter().all(T::is_finite).then_some(())?;
         let objectives = Objectives::new(self.game.operator, self.bias, Some(&layers));
         let (mut nature, mut chosen) = (Replier::new(self.game, &objectives), Reply::new(zero));

@@ -14,6 +14,7 @@ use std::sync::Arc;
 
 use bounding::bound;
 use errors::Errors;
+use nalgebra::DVector;
 
 use super::game::Game;
 use super::improve::Evaluated;
@@ -38,16 +39,12 @@ pub(super) fn solution<T: Scalar>(
     let low = bound(game, &errors, found, Direction::Pessimistic, tolerance)?;
     let high = bound(game, &errors, found, Direction::Optimistic, tolerance)?;
 
-    let is_within = |low: &T, high: &T| {
-        let width = Magnitude::of(&high.minus(low));
-        (width + width * model.format().compounded(1.0)).is_below(tolerance * TOLERANCES)
-    };
-    let has_converged = low.iter().zip(&high).all(|(low, high)| is_within(low, high));
     let (least, greatest) = (
         low.iter().fold(&low[0], Arithmetic::lesser),
         high.iter().fold(&high[0], Arithmetic::greater),
     );
-    let has_one_gain = values.has_one_gain() || (!errors.are_none() && is_within(least, greatest));
+    let has_one_gain =
+        values.has_one_gain() || (!errors.are_none() && is_within(least, greatest, tolerance));
 
     let shift = &model.summary().greatest_reward;
     let shifted = |ends: &[T], side: Side| {
@@ -77,8 +74,21 @@ pub(super) fn solution<T: Scalar>(
     if let Some(mixture) = &game.operator.mixture {
         solution.policy = (0..model.state_count()).map(|state| mixture.likeliest(state)).collect();
     }
-    if !has_converged {
+    Some(judged(solution, tolerance))
+}
+
+/// Says that a solution has not converged, unless the bounds that it holds are close enough.
+pub(super) fn judged<T: Scalar>(mut solution: Solution<T>, tolerance: Magnitude) -> Solution<T> {
+    let are_close = |(low, high): (DVector<T>, DVector<T>)| {
+        low.iter().zip(&high).all(|(low, high)| is_within(low, high, tolerance))
+    };
+    if !solution.gain_bounds().is_some_and(are_close) {
         solution.end(Ending::Rounding, false);
     }
-    Some(solution)
+    solution
+}
+
+fn is_within<T: Scalar>(low: &T, high: &T, tolerance: Magnitude) -> bool {
+    let width = Magnitude::of(&high.minus(low));
+    (width + width * T::format(low.precision()).compounded(1.0)).is_below(tolerance * TOLERANCES)
 }

@@ -2,9 +2,13 @@
 
 use super::errors::Errors;
 use crate::kernel::Direction;
-use crate::policy::game::{Aim, Game, Layers, Move, Objectives, Replier, Reply};
+use crate::policy::game::{Aim, Game, Layers, Move, Objectives, Part, Replier, Reply};
 use crate::policy::improve::Evaluated;
 use crate::scalar::{Magnitude, Scalar};
+use crate::sets::{Chooser, Workspace};
+
+/// Each entry that is tested for being kept costs a row, so only so many of a pair's are.
+const MOST_TESTED: usize = 16;
 
 /// How a move is replied to.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -36,7 +40,7 @@ pub(super) fn examine<T: Scalar>(
 ) -> Option<Vec<Examined<T>>> {
     let (Game { model, operator }, Evaluated { policy, values }) = (game, found);
     let gains = (0..model.state_count()).map(|state| values.gain(state).clone()).collect();
-    let layers = Layers::new(gains, &values.bias, errors.spread(), false);
+    let layers = Layers::new(gains, &values.bias, errors.spread(), game.spacing());
     let objectives = Objectives::new(operator, &values.bias, Some(&layers));
     let mut nature = Replier::new(game, &objectives);
     let narrowing = errors.narrowing.filter(|_| operator.direction != side);
@@ -44,6 +48,10 @@ pub(super) fn examine<T: Scalar>(
         narrowing.and_then(|narrowing| narrowing.radius.to_scalar(model.precision()));
     // Rounding may have shrunk a box to its one stored row.
     let may_be_forced = !(model.has_bounds() && model.rounding().rows_rounded);
+
+    let zeros = vec![model.zero().clone(); model.state_count()];
+    let (flat, mut workspace) =
+        (Chooser::new(model, &operator.set, &zeros, operator.direction), Workspace::new());
 
     let counts = |this: &Move| {
         side == Direction::Optimistic
@@ -56,12 +64,13 @@ pub(super) fn examine<T: Scalar>(
             _ if may_be_forced && game.is_forced(this) => Kind::Forced,
             Some(_) => Kind::Fixed,
             None => {
+                let sure = unemptied(game, errors, this, &flat, &mut workspace)?;
                 return Some(Examined {
                     this,
                     kind: Kind::Free,
                     reply: None,
                     reach: game.reach(this),
-                    sure: Vec::new(),
+                    sure,
                 });
             }
         };
@@ -80,4 +89,25 @@ pub(super) fn examine<T: Scalar>(
         Some(Examined { this, kind, reply: Some(reply), reach: Some(reach), sure })
     });
     examined.collect()
+}
+
+/// States that get some mass from every reply to a move.
+fn unemptied<T: Scalar>(
+    game: Game<'_, T>,
+    errors: &Errors<'_, T>,
+    this: Move,
+    flat: &Chooser<'_, T>,
+    workspace: &mut Workspace<T>,
+) -> Option<Vec<usize>> {
+    let mut kept = Vec::new();
+    for Part { pair, .. } in game.parts(this) {
+        for (next, _) in
+            pair.transitions().filter(|(next, _)| *next != this.state).take(MOST_TESTED)
+        {
+            let least = Magnitude::of(&flat.least_mass(&pair, next, workspace).ok()?);
+            let doubt = errors.of_row(Kind::Free, workspace.row.len());
+            kept.extend((doubt + doubt).is_below(least).then_some(next));
+        }
+    }
+    Some(kept)
 }

@@ -12,7 +12,7 @@ use super::{
 };
 use crate::kernel::{Reach, Sorting};
 use crate::model::{ModelView, Pair};
-use crate::scalar::{Arithmetic, Magnitude, Scalar};
+use crate::scalar::{Magnitude, Scalar};
 use kernel::{L1, LEAST_GUESS};
 
 /// No two distributions are further apart than this.
@@ -21,16 +21,6 @@ const WHOLE_SIMPLEX: f64 = 2.0;
 #[derive(Clone, Debug)]
 pub(super) struct L1Balls<const ON_SUPPORT: bool>;
 
-impl<const ON_SUPPORT: bool> L1Balls<ON_SUPPORT> {
-    #[inline]
-    fn receiver<T: Scalar>(pair: &Pair<'_, T>, ranking: &Ranking<'_, T>) -> usize {
-        match ON_SUPPORT {
-            true => pair.support().max_by(|&a, &b| ranking.compare(a, b)).unwrap_or_default(),
-            false => ranking.top(),
-        }
-    }
-}
-
 impl<const ON_SUPPORT: bool> ConfidenceSet for L1Balls<ON_SUPPORT> {
     fn maximizer<T: Scalar>(
         &self,
@@ -38,16 +28,11 @@ impl<const ON_SUPPORT: bool> ConfidenceSet for L1Balls<ON_SUPPORT> {
         ranking: &Ranking<'_, T>,
         row: &mut Vec<(usize, T)>,
     ) {
-        row::transfer(pair, ranking, Self::receiver(pair, ranking), row);
-    }
-
-    /// More radius moves half as much mass from the lowest state that still has any.
-    fn slope<T: Scalar>(&self, pair: &Pair<'_, T>, ranking: &Ranking<'_, T>) -> Option<T> {
-        let (values, mut row) = (ranking.values(), Vec::new());
-        self.maximizer(pair, ranking, &mut row);
-        let top = &values[Self::receiver(pair, ranking)];
-        let lowest = row.iter().fold(top, |lowest, (state, _)| lowest.lesser(&values[*state]));
-        Some(top.minus(lowest) / top.constant(WHOLE_SIMPLEX))
+        let receiver = match ON_SUPPORT {
+            true => pair.support().max_by(|&a, &b| ranking.compare(a, b)).unwrap_or_default(),
+            false => ranking.top(),
+        };
+        row::transfer(pair, ranking, receiver, row);
     }
 
     fn roundoff(&self, entries: usize) -> f64 {
