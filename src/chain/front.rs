@@ -5,6 +5,7 @@
 //! however slowly the chain mixes. Each cell takes its terms in the order of the pivots, so the
 //! width of a vector changes no bit.
 
+use crate::kernel::Aligned;
 use crate::processor::at_level;
 use crate::scalar::{Arithmetic, Scalar};
 
@@ -43,9 +44,9 @@ impl Shape {
 #[derive(Debug)]
 pub(super) struct Dense<W> {
     pub(super) shape: Shape,
-    pub(super) cells: Vec<W>,
+    pub(super) cells: Aligned<W>,
     /// The shares of a batch of pivots, with zeros in the columns that are finished.
-    shares: Vec<W>,
+    shares: Aligned<W>,
     /// A flow or a share below this is dropped.
     negligible: W,
 }
@@ -61,16 +62,17 @@ pub(super) fn in_vectors(dense: &mut Dense<f64>) {
 impl<W: Scalar> Dense<W> {
     pub(super) fn new(negligible: W) -> Self {
         let shape = Shape { pivots: 0, size: 0 };
-        Self { shape, cells: Vec::new(), shares: Vec::new(), negligible }
+        Self { shape, cells: Aligned::new(), shares: Aligned::new(), negligible }
     }
 
     /// Makes it a front of zeros.
     pub(super) fn reset(&mut self, shape: Shape) {
         let zero = self.negligible.zero_like();
         self.shape = shape;
-        self.cells.clear();
-        self.cells.resize(shape.size * shape.stride(), zero.clone());
-        self.shares.resize(self.shares.len().max(BATCH * shape.stride()), zero);
+        self.cells.refill(shape.size * shape.stride(), &zero);
+        if self.shares.len() < BATCH * shape.stride() {
+            self.shares.refill(BATCH * shape.stride(), &zero);
+        }
     }
 
     #[inline(always)]
@@ -184,10 +186,10 @@ mod tests {
             wide.cells
                 .chunks_mut(shape.stride())
                 .for_each(|row| row[..=size].fill_with(|| random.random()));
-            plain.cells.clone_from(&wide.cells);
+            plain.cells.copy_from_slice(&wide.cells);
             in_vectors(&mut wide);
             plain.eliminate();
-            assert_eq!(wide.cells, plain.cells);
+            assert_eq!(*wide.cells, *plain.cells);
         }
     }
 }

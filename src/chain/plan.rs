@@ -152,7 +152,8 @@ impl<'a> Planner<'a> {
             }
             self.pivots.end += 1;
             let open = Shape { pivots: self.pivots.len(), size: self.members.len() };
-            (self.plan.numbers + open.numbers().max(open.size * open.size) <= most).then_some(())?;
+            (self.plan.numbers + open.numbers().max(open.size.saturating_pow(2)) <= most)
+                .then_some(())?;
         }
         self.close();
         Some(self.plan)

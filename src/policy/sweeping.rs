@@ -15,7 +15,8 @@ const IN_WIDER: u64 = 32;
 const FIRST_LOOK: u64 = 32;
 const EARLIEST_LOOK: u64 = 4;
 
-/// Past the test, they go on towards full precision until they are this many times as many.
+/// Past the test, they go on towards every digit of the gain, which a linear solve would give, until
+/// they are this many times as many. Discounted values stop at epsilon.
 const OVERRUN: f64 = 2.25;
 
 /// The work that a last resort may take: some seconds.
@@ -46,7 +47,11 @@ pub(super) fn settles<T: Scalar>(
         let span = Magnitude::of(&sweep.extremes().high.minus(&sweep.extremes().low));
         if end.is_none() && span < tolerance {
             end = Some(End {
-                sweeps: (OVERRUN * count as f64) as u64,
+                sweeps: if sweep.operator.discount.is_none() {
+                    (OVERRUN * count as f64) as u64
+                } else {
+                    count
+                },
                 span: sweep.error(model).arithmetic,
             });
         } else if end.is_none() && !forecast.is_in_sight(count, span) {
