@@ -6,7 +6,9 @@
 use std::cmp::Ordering;
 use std::hash::{DefaultHasher, Hash, Hasher};
 
-use super::game::{Aim, Game, Layers, Move, Objectives, Replier, Reply, drift};
+use super::game::{Game, Move};
+use super::layers::Layers;
+use super::replies::{Aim, Objectives, Replier, Reply, drift};
 use crate::chain::{Rows, Values};
 use crate::error::Refusal;
 use crate::kernel::Direction;

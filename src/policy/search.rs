@@ -7,8 +7,9 @@
 use std::ops::ControlFlow;
 
 use super::course::{Course, News};
-use super::game::{Game, Layers};
+use super::game::Game;
 use super::improve::{Evaluated, Judge, Offers, Policy};
+use super::layers::Layers;
 use super::proof;
 use super::start::{head_for_best, shared_graph, sweep_on};
 use crate::chain::{Allowance, ChainSolver, Values};

@@ -60,7 +60,8 @@ impl<T: Scalar> Solution<T> {
         let taken = match &operator.mixture {
             Some(mixture) => mixing(model, mixture)?,
             None => following(model, self.policy())?,
-        };
+        }
+        .forget_rounding();
         let of_taken = if model.format().is_within_double() {
             let (taken, operator) = (
                 taken.convert::<f64>()?.forget_rounding(),
@@ -74,7 +75,7 @@ impl<T: Scalar> Solution<T> {
             )?
         } else {
             of_each_pair(
-                &taken.clone().forget_rounding(),
+                &taken,
                 operator,
                 &first_distribution(model, start, T::clone)?,
                 model.precision(),

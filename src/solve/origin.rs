@@ -6,7 +6,8 @@ use std::sync::Arc;
 use nalgebra_sparse::CsrMatrix;
 
 use super::action_values::ActionValues;
-use super::solution::{Rounded, Solution};
+use super::convert::Rounded;
+use super::solution::Solution;
 use crate::error::{Fault, Result};
 use crate::model::{Model, ModelView};
 use crate::scalar::{Rational, Scalar};

@@ -1,7 +1,8 @@
 //! The error in what one move does to a vector, in terms of the entries that the move can reach.
 
 use super::moves::{Examined, Kind};
-use crate::policy::game::{Game, Reply, drift};
+use crate::policy::game::Game;
+use crate::policy::replies::{Reply, drift};
 use crate::scalar::{Arithmetic, Magnitude, Scalar};
 use crate::solve::Narrowing;
 use crate::sweep::{Sizes, Sweep};

@@ -2,8 +2,10 @@
 
 use super::errors::Errors;
 use crate::kernel::Direction;
-use crate::policy::game::{Aim, Game, Layers, Move, Objectives, Part, Replier, Reply};
+use crate::policy::game::{Game, Move, Part};
 use crate::policy::improve::Evaluated;
+use crate::policy::layers::Layers;
+use crate::policy::replies::{Aim, Objectives, Replier, Reply};
 use crate::scalar::{Magnitude, Scalar};
 use crate::sets::{Chooser, Workspace};
 
