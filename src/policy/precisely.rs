@@ -36,7 +36,7 @@ const WIDE_ATTEMPTS: u32 = 4;
 ///
 /// # Errors
 /// As for policy iteration. More bits cannot undo what reading or converting the model has rounded,
-/// so read it as [`Rational`].
+/// so read it as [`Rational`]. KL balls need the `rug` feature for more bits than `f64` has.
 pub fn solve_precisely<T: Scalar, S: ConfidenceSet>(
     model: &impl AsView<T>,
     settings: &Settings<S>,
@@ -47,6 +47,18 @@ pub fn solve_precisely<T: Scalar, S: ConfidenceSet>(
         Ok(solution) => matches!(solution.outcome(), Outcome::PrecisionLimit | Outcome::Overflow),
         Err(error) => matches!(error, Error::Pair { .. } | Error::Input(_)),
     };
+    let properties = settings.set_for(model).properties;
+    if !properties.suit_wide_floats() {
+        let what =
+            "a set that takes logarithms, where `f64` is not enough; turn on the `rug` feature";
+        let result = attempt::<T, f64, S>(model, (), settings)?;
+        return match result.outcome() {
+            Outcome::PrecisionLimit | Outcome::Overflow => {
+                Err(Error::Unsupported { method: "this build", what }.into())
+            }
+            _ => result.converged(),
+        };
+    }
     let mut last = None;
     if needed + SPARE_IN_F64 <= i64::from(f64::MANTISSA_DIGITS) {
         last = Some(attempt::<T, f64, S>(model, (), settings));
@@ -64,7 +76,7 @@ pub fn solve_precisely<T: Scalar, S: ConfidenceSet>(
         }
     }
     let mut last = last.unwrap_or_else(|| unreachable!("one width at least is tried"));
-    if needs_more(&last) && settings.set_for(model).properties.exact_rows {
+    if needs_more(&last) && properties.exact_rows {
         last = attempt::<T, Rational, S>(model, (), settings).or(last);
     }
     last?.converged()

@@ -7,6 +7,7 @@ use crate::error::{Error, Fault, Outcome, Result};
 use crate::kernel::Direction;
 use crate::model::{Model, ModelView, Set};
 use crate::scalar::{Arithmetic, Magnitude, Scalar, Wide};
+use crate::sets::ConfidenceSet;
 use crate::solve::{Settings, Solution, Solver};
 
 /// The widths that are tried after the model's own or `f64`, as far as they are wider.
@@ -75,7 +76,8 @@ impl<T: Scalar> Inquiry<'_, T> {
             true => self.attempt::<f64>(()),
             false => self.attempt::<T>(self.model.precision()),
         };
-        for wider in WIDER.into_iter().filter(|&wider| may_widen && wider > bits) {
+        let has_wider = may_widen && self.model.set().properties().suit_wide_floats();
+        for wider in WIDER.into_iter().filter(|&wider| has_wider && wider > bits) {
             if matches!(attempt, Err(Failure::Rounding | Failure::Range)) {
                 attempt = self.attempt::<Wide>(wider);
             }

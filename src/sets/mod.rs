@@ -150,6 +150,13 @@ pub struct Properties {
     pub radius_cap: f64,
 }
 
+impl Properties {
+    /// Whether the library's wide floats can compute the set. They have a logarithm only with `rug`.
+    pub(crate) fn suit_wide_floats(&self) -> bool {
+        !self.needs_logarithm || cfg!(feature = "rug")
+    }
+}
+
 impl Default for Properties {
     fn default() -> Self {
         Self {

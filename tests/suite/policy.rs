@@ -214,6 +214,25 @@ fn the_precision_is_picked_to_suit_the_bias_and_epsilon() {
 }
 
 #[test]
+fn kl_balls_get_more_bits_only_from_mpfr() {
+    let cycle = model::<Rational>(&two_cycle("0.1"));
+    let solved = |epsilon: f64| {
+        evi::solve_precisely(&cycle, &Settings::new(epsilon).set(Set::Kl))
+            .map_err(|error| error.to_string())
+    };
+    // State 0 stays with probability 1 - e^-b, and the gain is 1 / (1 + e^-b).
+    approx::assert_abs_diff_eq!(
+        solved(1e-9).unwrap().gain().unwrap().0.to_f64(),
+        1.0 / (1.0 + (-0.1_f64).exp()),
+        epsilon = 1e-9
+    );
+    assert_eq!(
+        solved(1e-40).err().is_some_and(|message| message.contains("`rug` feature")),
+        !cfg!(feature = "rug")
+    );
+}
+
+#[test]
 fn a_queue_whose_first_policies_have_huge_biases_is_solved() {
     let file = std::fs::File::open(concat!(
         env!("CARGO_MANIFEST_DIR"),

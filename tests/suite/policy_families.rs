@@ -8,8 +8,8 @@ use evi::{
 use rand::RngExt;
 
 use crate::support::{
-    Family, NARROW, Random, TIE_HEAVY, Wide, exact, exacts, last, pick, q, ratio, seeded,
-    with_boxes, with_transition_rewards,
+    Family, NARROW, Random, TIE_HEAVY, Wide, exacts, last, pick, q, ratio, seeded, with_boxes,
+    with_transition_rewards,
 };
 
 /// Many of these are periodic, or have several classes.
@@ -211,6 +211,7 @@ fn controlled_queues_converge_whatever_the_biases_on_the_way() {
 }
 
 #[test]
+#[cfg(feature = "rug")]
 fn kl_balls_agree_with_value_iteration_and_with_vanishing_discounts() {
     let (family, mut several, mut misses) =
         (Family { radii: &["0", "0", "0", "1e-4", "0.01", "0.3"], ..BRITTLE }, 0, 0);
@@ -244,7 +245,7 @@ fn kl_balls_agree_with_value_iteration_and_with_vanishing_discounts() {
             .values()
             .unwrap()
             .clone();
-        let limits = values.map(|value| (exact(&value) * &lost).to_f64());
+        let limits = values.map(|value| (crate::support::exact(&value) * &lost).to_f64());
         approx::assert_abs_diff_eq!(found.gain_bounds().unwrap().0, limits, epsilon = 3e-7);
         several += u64::from(found.gains().is_some());
     }

@@ -47,7 +47,10 @@ fn worth<T: Scalar>(solution: &Solution<T>) -> Rational {
 #[test]
 fn derivatives_agree_with_solving_again() {
     let (step, mut nonzero) = (q("1e-13"), 0);
-    for seed in 0..16 {
+    // Without `rug`, wide floats have no logarithm for the KL ball.
+    for seed in
+        (0..16).filter(|seed| cfg!(feature = "rug") || Set::ALL[*seed as usize % 4] != Set::Kl)
+    {
         let mut random = seeded(seed);
         let mut original: Model<Rational> =
             standard::garnet(4, 2, 3, 0.01..=0.3, seed).unwrap().convert().unwrap();
@@ -84,7 +87,7 @@ fn derivatives_agree_with_solving_again() {
             nonzero += usize::from(of_radius.abs() > 1e-3);
         }
     }
-    assert!(nonzero > 50, "{nonzero}");
+    assert!(nonzero > 40, "{nonzero}");
 }
 
 #[test]
