@@ -50,7 +50,9 @@ pub(super) fn drive<T: Scalar>(
         });
     };
     let (tolerance, sweep) = (test.tolerance, &mut run.iteration.sweep);
-    if sweeping::settles(model, sweep, tolerance) && run.step() == Some(Outcome::Converged) {
+    // Sweeps leave a bias far fewer digits than they do a gain.
+    let is_settled = wanted != Wanted::Bias && sweeping::settles(model, sweep, tolerance);
+    if is_settled && run.step() == Some(Outcome::Converged) {
         return Ok(counted(run.stop().clone(), 1));
     }
 
