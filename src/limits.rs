@@ -49,6 +49,10 @@ pub const LINEAR_STATES: usize = 20_000_000;
 /// The same in exact arithmetic.
 pub const COSTLY_LINEAR_STATES: usize = 100_000;
 
+pub(crate) fn linear_states(is_exact: bool) -> usize {
+    if is_exact { COSTLY_LINEAR_STATES } else { LINEAR_STATES }
+}
+
 /// States times transitions in a diameter, which takes a linear solve for each state.
 pub const DIAMETER_SIZE: u64 = 10_000_000_000;
 
@@ -56,5 +60,6 @@ pub const DIAMETER_SIZE: u64 = 10_000_000_000;
 /// take more is left to Krylov steps.
 pub const FACTOR_BYTES: u64 = 1 << 32;
 
-/// Bits in all the digits that exact policy iteration computes of one bias.
+/// Bits in all the digits that exact policy iteration computes of one bias. Their number is not
+/// known in advance, so a run ends when it gets there.
 pub const EXACT_BIAS_BITS: u64 = 1 << 33;

@@ -4,7 +4,7 @@ use std::alloc::System;
 
 use cap::Cap;
 use evi::learn::{Confidence, Counts, Rule};
-use evi::{Model, ModelView, Set, Settings, Solver, standard};
+use evi::{Error, Fault, Model, ModelView, Rational, Set, Settings, Solver, standard};
 
 #[global_allocator]
 static ALLOCATOR: Cap<System> = Cap::new(System, usize::MAX);
@@ -75,6 +75,7 @@ fn main() {
     }
     borrowing_and_refilling();
     reading();
+    refusing();
     println!("allocation: 1 passed, 0 failed");
 }
 
@@ -124,5 +125,24 @@ fn reading() {
         let _model = Model::<f64>::read_csv(file.as_slice()).unwrap();
         let (peak, held) = (ALLOCATOR.max_allocated() - before, ALLOCATOR.allocated() - before);
         assert!(2 * peak < 3 * held, "{peak} bytes at the peak for a model of {held}");
+    }
+}
+
+/// Policy iteration and its relatives refuse a model past their limits without copying it.
+fn refusing() {
+    let states = evi::limits::COSTLY_LINEAR_STATES + 1;
+    let (model, settings) = (standard::river_swim(states).unwrap(), Settings::new(1e-6));
+    let (policy, shares) = (vec![0; states], vec![Rational::new(1, 2).unwrap(); 2 * states]);
+    let calls: [&dyn Fn() -> Option<Error>; 5] = [
+        &|| evi::policy_iteration(&model, &settings).err().map(Error::from),
+        &|| evi::evaluate_policy(&model, &policy, &settings).err().map(Error::from),
+        &|| evi::evaluate_randomized(&model, &shares, &settings).err().map(Error::from),
+        &|| evi::evaluate(&model, &policy, evi::Nature::Nominal).err(),
+        &|| evi::diameter(&model).err(),
+    ];
+    for call in calls {
+        let (asked, _) =
+            bytes(|| assert!(matches!(call(), Some(Error::Input(Fault::Limit { .. })))));
+        assert!(asked < 4000, "{asked} bytes to refuse a model");
     }
 }

@@ -103,6 +103,7 @@ impl Arguments {
             self.discount.as_ref().map_or(1.0, |discount| (Rational::from(1) - discount).to_f64());
         self.horizon.is_none().then(|| self.epsilon.to_f64() * lost)
     }
+
     pub(crate) fn settings(&self) -> Settings {
         let mut settings = Settings::new(self.epsilon.clone());
         if let Some(set) = self.set {

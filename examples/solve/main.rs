@@ -133,8 +133,10 @@ fn solve_precisely(arguments: &Arguments) -> Result<Report> {
         return Err("--scalar auto needs --method policy-iteration".into());
     }
     let (model, settings) = (load::<Rational>(arguments, ())?, arguments.settings());
-    let (solution, seconds) =
-        best_time(arguments, |_| Ok(timed(|| evi::solve_precisely(&model, &settings))))?;
+    let (solution, seconds) = best_time(arguments, |watch| {
+        watch.say("policy iteration, with more bits as needed");
+        Ok(timed(|| evi::solve_precisely(&model, &settings)))
+    })?;
     let solution = solution
         .or_else(SolveError::last_iterate)
         .map_err(|error| error.counted_from(model.first_state()))?;

@@ -47,6 +47,10 @@ impl Watch {
         }
     }
 
+    pub(crate) fn say(&self, message: &'static str) {
+        self.spinner.set_message(message);
+    }
+
     pub(crate) fn policy(&self, progress: evi::Progress) {
         let span = progress.span.map_or("several gains".into(), |span| format!("span {span:.3e}"));
         self.spinner.set_message(format!("policy {}, {span}", progress.policies));

@@ -47,7 +47,7 @@ impl Allowance {
     ) -> Result<(), Ending> {
         let format = T::format(zero.precision());
         if format == Format::Exact && bits * states as u64 > limits::EXACT_BIAS_BITS {
-            return Err(Ending::Capped);
+            return Err(Ending::TooManyDigits);
         }
         let words = bits / u64::from(u64::BITS);
         self.pay(

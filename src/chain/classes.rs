@@ -56,14 +56,8 @@ impl Classes {
         }
     }
 
-    /// The pin of that class.
-    #[inline]
-    pub(super) fn pin_of(&self, state: usize) -> Option<usize> {
-        self.owner(state).map(|class| self.pins[class])
-    }
-
     #[inline]
     pub(super) fn is_pin(&self, state: usize) -> bool {
-        self.pin_of(state) == Some(state)
+        self.owner(state).is_some_and(|class| self.pins[class] == state)
     }
 }

@@ -10,7 +10,7 @@ use super::{ChainSolver, front};
 use crate::model::Graph;
 use crate::solve::Ending;
 
-/// Every state leaks this much, which keeps a time of 10^400 finite and changes no chain that `f64`
+/// Every state leaks this much, which keeps every time far from overflow, and changes no chain that `f64`
 /// can resolve. Flows far below it are dropped, so that no product is subnormal.
 const LEAST_LEAK: f64 = 1e-120;
 const NEGLIGIBLE: f64 = 1e-150;

@@ -59,12 +59,9 @@ impl Plan {
     /// `most` numbers.
     pub(super) fn new(pattern: Graph, most: usize) -> Option<Self> {
         let states = pattern.node_count();
-        let starts = (0..states).map(|state| pattern.range(state).start);
-        let starts: Vec<usize> = starts.chain([pattern.edge_count()]).collect();
-        let ends: Vec<usize> = pattern.edges().map(|edge| edge.to as usize).collect();
         let (order, positions, _) =
-            amd::order(states, &starts, &ends, &amd::Control::default()).ok()?;
-        drop((starts, ends));
+            amd::order(states, pattern.offsets(), &pattern.columns(), &amd::Control::default())
+                .ok()?;
 
         // A transition enters the front that eliminates the earlier of its two states.
         let placed =

@@ -36,8 +36,7 @@ impl<T: Scalar> Rows<T> {
 
     #[inline]
     pub(crate) fn row(&self, state: usize) -> impl Iterator<Item = (usize, &T)> + Clone {
-        let successors = self.graph.neighbours(state).iter().map(|&next| next as usize);
-        successors.zip(&self.masses[self.graph.range(state)])
+        self.graph.weighted(state, &self.masses)
     }
 
     /// Whether the chain has a single recurrent class.
@@ -57,9 +56,7 @@ impl<T: Scalar> Rows<T> {
 
     pub(crate) fn to_matrix(&self) -> CsrMatrix<T> {
         let states = self.graph.node_count();
-        let starts = (0..states).map(|state| self.graph.range(state).start);
-        let offsets = starts.chain([self.masses.len()]).collect();
-        let columns = self.graph.edges().map(|edge| edge.to as usize).collect();
+        let (offsets, columns) = (self.graph.offsets().to_vec(), self.graph.columns());
         CsrMatrix::try_from_csr_data(states, states, offsets, columns, self.masses.clone())
             .unwrap_or_else(|_| unreachable!("rows are in state order"))
     }

@@ -52,8 +52,7 @@ pub(super) struct System<'a, T> {
 impl<T: Scalar> System<'_, T> {
     #[inline]
     pub(super) fn row(&self, state: usize) -> impl Iterator<Item = (usize, &T)> + Clone {
-        let successors = self.graph.neighbours(state).iter().map(|&next| next as usize);
-        successors.zip(&self.masses[self.graph.range(state)])
+        self.graph.weighted(state, self.masses)
     }
 
     /// The left-hand sides at `x`, which is left as it was.

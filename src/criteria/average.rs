@@ -85,7 +85,11 @@ impl<T: Scalar> Criterion<T> for Average<T> {
         } else {
             Verdict::Inaccurate
         };
-        Conclusion { findings: Findings { values, bound, stages: None }, verdict }
+        Conclusion {
+            findings: Findings { values, bound, stages: None },
+            verdict,
+            wider_policy: enclosure.wider_policy,
+        }
     }
 
     fn differentiate(&self, _: &Sweep<T>, increment: &T, findings: &mut Findings<T>) {

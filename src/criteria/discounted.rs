@@ -59,8 +59,8 @@ impl<T: Scalar> Criterion<T> for Discounted<T> {
         done: bool,
         memory: Memory<T>,
     ) -> Conclusion<T> {
-        let middle = Enclosure::new(model, sweep, self.test.tolerance, done).middle();
-        let level = middle.and_then(|(middle, radius)| {
+        let enclosure = Enclosure::new(model, sweep, self.test.tolerance, done);
+        let level = enclosure.middle().and_then(|(middle, radius)| {
             let (level, error) = (middle * &self.total_weight).round_to::<T>(model.precision())?;
             Some((level, radius * Magnitude::of(&self.total_weight) + error))
         });
@@ -71,7 +71,8 @@ impl<T: Scalar> Criterion<T> for Discounted<T> {
         // Adding an entry to the level errs by a roundoff of the sum, and by no more than the entry.
         let span = Magnitude::of(sweep.floor());
         let adding = span.min((Magnitude::of(&level) + span) * model.format().roundoff());
-        Conclusion::of_values(values, error + adding, self.epsilon)
+        let conclusion = Conclusion::of_values(values, error + adding, self.epsilon);
+        Conclusion { wider_policy: enclosure.wider_policy, ..conclusion }
     }
 
     fn differentiate(&self, sweep: &Sweep<T>, increment: &T, findings: &mut Findings<T>) {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use nalgebra::DVector;
 
 use super::{Conclusion, Verdict};
-use crate::scalar::{Arithmetic, Magnitude, Scalar};
+use crate::scalar::{Arithmetic, Magnitude, Scalar, slices};
 use crate::sweep::Interval;
 
 /// What is guaranteed of the true answer.
@@ -22,17 +22,13 @@ pub(crate) enum Bound<T> {
 }
 
 impl<T: Scalar> Bound<T> {
-    /// Takes from another interval for the same gain whichever ends are closer.
-    pub(crate) fn tighten(&mut self, other: &Self) {
-        match (&mut *self, other) {
-            (Self::Gain(own), Self::Gain(Interval { low, high })) => {
-                *own = Interval {
-                    low: own.low.greater(low).clone(),
-                    high: own.high.lesser(high).clone(),
-                }
-            }
-            (Self::Unknown, Self::Gain(_)) => self.clone_from(other),
-            _ => {}
+    /// Whether this is an interval for the gain that says more than another bound does.
+    pub(crate) fn is_closer_than(&self, other: &Self) -> bool {
+        let width = |gain: &Interval<T>| gain.high.exact() - gain.low.exact();
+        match (self, other) {
+            (Self::Gain(own), Self::Gain(other)) => width(own) < width(other),
+            (Self::Gain(_), Self::Unknown) => true,
+            _ => false,
         }
     }
 }
@@ -48,8 +44,8 @@ pub(crate) struct Gains<T> {
 
 impl<T: Scalar> Gains<T> {
     pub(crate) fn new(estimates: Vec<T>, bounds: Interval<Vec<T>>) -> Self {
-        let low = bounds.low.iter().fold(&bounds.low[0], Arithmetic::lesser).clone();
-        let high = bounds.high.iter().fold(&bounds.high[0], Arithmetic::greater).clone();
+        let (low, high) =
+            (slices::least(&bounds.low).clone(), slices::greatest(&bounds.high).clone());
         Self { estimates, bounds, hull: Interval { low, high } }
     }
 }
@@ -109,6 +105,6 @@ impl<T: Scalar> Conclusion<T> {
             Some(_) => Verdict::Inaccurate,
         };
         let bound = rounded.map_or(Bound::Unknown, |error| Bound::Values { error });
-        Self { findings: Findings { values, bound, stages: None }, verdict }
+        Self { findings: Findings { values, bound, stages: None }, verdict, wider_policy: None }
     }
 }

@@ -37,6 +37,8 @@ pub(crate) enum Stop<'a, T> {
 pub(crate) struct Conclusion<T: Scalar> {
     pub(crate) findings: Findings<T>,
     pub(crate) verdict: Verdict,
+    /// The policy of a wider backup, if the findings are from one.
+    pub(crate) wider_policy: Option<Vec<usize>>,
 }
 
 /// Whether the findings are as accurate as was asked.

@@ -3,7 +3,7 @@
 use super::dispatch::{PassKind, Recipe};
 use super::lanes::{Lanes, window};
 use super::spare::{Spare, registers};
-use crate::scalar::Scalar;
+use crate::scalar::{Arithmetic, Scalar};
 
 /// The least and greatest increment, and the least and greatest new value.
 #[derive(Clone, Debug)]
@@ -17,6 +17,11 @@ pub(crate) struct Extremes<T> {
 impl<T: Scalar> Extremes<T> {
     pub(crate) fn zero(zero: &T) -> Self {
         Self { low: zero.clone(), high: zero.clone(), bottom: zero.clone(), top: zero.clone() }
+    }
+
+    /// The span of the increments.
+    pub(crate) fn span(&self) -> T {
+        self.high.minus(&self.low)
     }
 
     pub(crate) fn include(&mut self, other: &Self) {

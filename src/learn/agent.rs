@@ -206,9 +206,8 @@ impl<T: Scalar, R: RadiusRule> Agent<T, R> {
         let range = self.counts.greatest_reward - self.counts.least_reward;
         let settings = Settings::new(range / (start as f64).sqrt()).set(self.confidence.set());
         self.solver.configure(&settings);
-        let mut run = self.solver.start(&model)?;
-        run.complete()?;
-        let solution = run.stop();
+        let solution = self.solver.start(&model)?.conclude();
+        solution.check_set()?;
         self.latest = Some(Plan { model, start, settings });
         let (outcome, iterations) = (solution.outcome(), solution.iterations);
         // An agent has no settings, so the solver's remedies are not open to its caller.

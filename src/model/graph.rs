@@ -103,6 +103,26 @@ impl Graph {
         &self.ends[self.range(node)]
     }
 
+    /// A node's neighbours, each with its edge's entry in a list of all edges.
+    #[inline]
+    pub(crate) fn weighted<'a, T>(
+        &'a self,
+        node: usize,
+        weights: &'a [T],
+    ) -> impl Iterator<Item = (usize, &'a T)> + Clone {
+        self.neighbours(node).iter().map(|&next| next as usize).zip(&weights[self.range(node)])
+    }
+
+    /// The row offsets of the adjacency matrix.
+    pub(crate) fn offsets(&self) -> &[usize] {
+        &self.starts
+    }
+
+    /// Its column indices.
+    pub(crate) fn columns(&self) -> Vec<usize> {
+        self.ends.iter().map(|&end| end as usize).collect()
+    }
+
     pub(crate) fn edges(&self) -> impl Iterator<Item = Edge> + Clone {
         (0..self.node_count() as u32).flat_map(|from| {
             self.neighbours(from as usize).iter().map(move |&to| Edge { from, to })

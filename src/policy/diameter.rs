@@ -17,7 +17,7 @@ use crate::error::{Fault, Result, check_index};
 use crate::kernel::Direction;
 use crate::limits;
 use crate::model::{AsView, Graph, Model, ModelBuilder, ModelView, Slip, is_communicating};
-use crate::scalar::{Arithmetic, Magnitude, Scalar};
+use crate::scalar::{Arithmetic, Magnitude, Scalar, slices};
 use crate::sweep::{Operator, Sweep};
 
 /// A first guess at the diameter goes from a target to the state that is furthest from it, this often.
@@ -44,6 +44,7 @@ const SCREENING_TOLERANCE: f64 = 1e-10;
 /// too coarsely for that; or if the scalar cannot hold the times.
 pub fn diameter<T: Scalar>(model: &impl AsView<T>) -> Result<Option<T>> {
     let model = model.as_view();
+    check_size(model, 0..model.state_count())?;
     among(model, &(0..model.state_count()).collect::<Vec<_>>())
 }
 
@@ -66,9 +67,26 @@ pub fn diameter_from<T: Scalar>(model: &impl AsView<T>, start: usize) -> Result<
     let distances = Graph::of_centres(model).distances([start]);
     let reached: Vec<usize> =
         (0..model.state_count()).filter(|&state| distances[state] != Graph::FAR).collect();
+    check_size(model, reached.iter().copied())?;
     match reached.len() < model.state_count() && model.rounding().support_lost {
         true => Err(Failure::Input.into_error()),
         false => among(model, &reached),
+    }
+}
+
+fn check_size<T: Scalar>(
+    model: &ModelView<'_, T>,
+    states: impl ExactSizeIterator<Item = usize>,
+) -> Result<()> {
+    let (count, limit) = (states.len() as u64, limits::DIAMETER_SIZE);
+    let pairs = states.flat_map(|state| model.pairs(state));
+    let found = count * pairs.map(|pair| pair.transitions().count() as u64).sum::<u64>();
+    match found > limit {
+        true => {
+            Err(Fault::Limit { what: "states times transitions in a diameter", found, limit }
+                .into())
+        }
+        false => Ok(()),
     }
 }
 
@@ -82,13 +100,6 @@ fn among<T: Scalar>(model: &ModelView<'_, T>, states: &[usize]) -> Result<Option
         } else {
             Ok(None)
         };
-    }
-    let (found, limit) =
-        (steps.state_count() as u64 * steps.transition_count() as u64, limits::DIAMETER_SIZE);
-    if found > limit {
-        return Err(
-            Fault::Limit { what: "states times transitions in a diameter", found, limit }.into()
-        );
     }
 
     let bounds = Screen::new(&steps)?.bounds()?;
@@ -137,7 +148,7 @@ fn longest_journey<T: Scalar>(steps: &ModelView<'_, T>, target: usize) -> Result
     let bias = Inquiry { model: &model, direction: Direction::Optimistic, wanted: Wanted::Bias }
         .answer()?
         .bias;
-    Ok(bias[target].minus(bias.iter().fold(steps.zero(), Arithmetic::lesser)))
+    Ok(bias[target].minus(slices::least(&bias)))
 }
 
 /// Searches in `f64`, for upper bounds on the longest journey to each target.

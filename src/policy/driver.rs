@@ -4,7 +4,7 @@
 use super::game::Game;
 use super::proposal::Proposal;
 use super::search::Budget;
-use super::{Observer, sweeping};
+use super::{Observer, Progress, sweeping};
 use crate::chain::Allowance;
 use crate::criteria::Stop;
 use crate::error::{Error, Outcome, Result, check_limit};
@@ -24,6 +24,15 @@ pub(super) enum Wanted {
     Bias,
 }
 
+/// Refuses a model that is too large. A caller that would copy the model asks this first.
+pub(super) fn check_states(states: usize, format: Format) -> Result<()> {
+    Ok(check_limit(
+        "states in policy iteration",
+        states,
+        limits::linear_states(format == Format::Exact),
+    )?)
+}
+
 /// The last solution, whatever its outcome. The solver holds the settings.
 pub(super) fn drive<T: Scalar>(
     model: &ModelView<'_, T>,
@@ -34,8 +43,7 @@ pub(super) fn drive<T: Scalar>(
     // Beside a long bias, the scalar may not see the rare move that makes the best action the best.
     solver.options.takes_wider_policy = true;
     let (is_exact, given) = (model.format() == Format::Exact, solver.options.clone());
-    let most = if is_exact { limits::COSTLY_LINEAR_STATES } else { limits::LINEAR_STATES };
-    check_limit("states in policy iteration", model.state_count(), most)?;
+    check_states(model.state_count(), model.format())?;
     // The transform is checked like any setting, but a linear solve has no need of it.
     if given.goal.aperiodicity.is_some() {
         solver.start(model)?;
@@ -67,17 +75,22 @@ pub(super) fn drive<T: Scalar>(
     let proposal = Proposal::new(game, &mut budget, observer);
     let mut solution = certified(game, &proposal, &mut solver, tolerance, wanted)?;
 
+    let policies = budget.policies.max(1);
     let has_tried_all =
         matches!(proposal.ending(), Ending::Converged | Ending::Overflow | Ending::Unfactored);
     if !has_converged(&solution) && wanted == Wanted::Convergence && has_tried_all && !is_exact {
-        (solver.options, solver.options.max_iterations) = (given, Some(u64::MAX));
-        match sweeping::last_resort(model, solver.start(model)?, tolerance) {
-            iterated if has_converged(iterated) => solution = iterated.clone(),
-            iterated => solution.findings.bound.tighten(&iterated.findings.bound),
+        (solver.options, solver.options.max_iterations) = (given, None);
+        let watcher = |span: &T| observer(Progress { policies, span: Some(span.to_f64()) });
+        let iterated = sweeping::last_resort(model, solver.start(model)?, tolerance, watcher);
+        if has_converged(iterated) {
+            solution = iterated.clone();
+        } else if iterated.findings.bound.is_closer_than(&solution.findings.bound) {
+            // Its policy and bias come too, since they earn its lower end.
+            solution = iterated.clone().ending_as(solution);
         }
     }
     solution.check_set()?;
-    Ok(counted(solution, budget.policies.max(1)))
+    Ok(counted(solution, policies))
 }
 
 /// The solution that a backup makes of a proposal or, if that will not do, one from bounds for each state.

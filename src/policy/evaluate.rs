@@ -1,10 +1,11 @@
 //! What a given policy earns: the optimum of the model that has no other actions.
 
+use std::fmt::Display;
 use std::sync::Arc;
 
 use nalgebra::DVector;
 
-use super::driver::{Wanted, drive};
+use super::driver::{Wanted, check_states, drive};
 use super::unwatched;
 use super::verified::Inquiry;
 use crate::chain::Values;
@@ -38,7 +39,9 @@ pub fn evaluate_policy<T: Scalar, S: ConfidenceSet>(
     policy: &[usize],
     settings: &Settings<S>,
 ) -> Result<Solution<T>, SolveError<T>> {
-    solved(&following(model.as_view(), policy)?, Solver::new(settings))
+    let model = model.as_view();
+    check_size(model, settings)?;
+    solved(&following(model, policy)?, Solver::new(settings))
 }
 
 /// [`evaluate_policy`] for a policy that draws its action. There is a probability for each pair, by
@@ -65,11 +68,20 @@ pub fn evaluate_randomized<T: Scalar, S: ConfidenceSet>(
     settings: &Settings<S>,
 ) -> Result<Solution<T>, SolveError<T>> {
     let model = model.as_view();
+    check_size(model, settings)?;
     let mixture = Arc::new(mixture(model, probabilities)?);
     let taken = mixing(model, &mixture)?;
     let mut solver = Solver::new(settings);
     solver.mixture = Some(mixture);
     solved(&taken, solver)
+}
+
+/// A horizon needs no linear solve, and has its own limit.
+fn check_size<T: Scalar, S>(model: &ModelView<'_, T>, settings: &Settings<S>) -> Result<()> {
+    match settings.options.goal.horizon {
+        Some(_) => Ok(()),
+        None => check_states(model.state_count(), model.format()),
+    }
 }
 
 fn solved<T: Scalar>(
@@ -125,15 +137,24 @@ fn mixture<T: Scalar>(model: &ModelView<'_, T>, probabilities: &[T]) -> Result<M
             }
         }
         let sum = shares.iter().fold(zero.clone(), |sum, share| sum + &share.probability);
-        let rounding =
-            model.format().compounded(2.0 * shares.len() as f64).min(Magnitude::new(0.5));
-        if Magnitude::of(&sum.minus(&zero.one_like())) > rounding.max(Magnitude::new(REPAIRABLE)) {
-            let what = format!("the sum of the policy's probabilities in state {state}");
-            return Err(Fault::value(what, shown(&sum), "1").into());
-        }
+        let what = format_args!("the policy's probabilities in state {state}");
+        check_total(what, &sum, model.format().compounded(2.0 * shares.len() as f64))?;
         mixture.push(&shares, &sum);
     }
     Ok(mixture)
+}
+
+/// Checks that some probabilities sum to 1, as nearly as a model's row must or as their rounding allows.
+pub(super) fn check_total<T: Scalar>(
+    what: impl Display,
+    sum: &T,
+    rounding: Magnitude,
+) -> Result<()> {
+    let allowed = rounding.max(Magnitude::new(REPAIRABLE)).min(Magnitude::new(0.5));
+    match Magnitude::of(&sum.minus(&sum.one_like())) > allowed {
+        true => Err(Fault::value(format_args!("the sum of {what}"), shown(sum), "1").into()),
+        false => Ok(()),
+    }
 }
 
 /// Which row of each confidence set a policy is [evaluated](evaluate) on.
@@ -175,7 +196,9 @@ pub fn evaluate<T: Scalar>(
     policy: &[usize],
     nature: Nature,
 ) -> Result<Evaluation<T>> {
-    let mut model = following(model.as_view(), policy)?;
+    let model = model.as_view();
+    check_states(model.state_count(), model.format())?;
+    let mut model = following(model, policy)?;
     let direction =
         if nature == Nature::Pessimistic { Direction::Pessimistic } else { Direction::Optimistic };
     if nature == Nature::Nominal {

@@ -98,12 +98,23 @@ impl<T: Scalar> Judge<'_, T> {
         let objectives = Objectives::new(self.game.operator, self.bias, self.layers);
         let (mut nature, mut reply) =
             (Replier::new(self.game, &objectives), Reply::new(model.zero()));
-        let entries = choices.iter().map(|choice| model.layout.listed(choice.slot as usize)).sum();
+        // Bounds with a small radius, or a user's set, may give mass to very many unlisted states.
+        let may_spread = model.has_bounds() || self.game.operator.set.built_in().is_none();
+        let is_counted = may_spread && choices.len().saturating_pow(2) > limits::ENTRIES;
+        let mut entries = 0;
+        for (state, &choice) in choices.iter().enumerate() {
+            entries += match is_counted {
+                true => nature
+                    .reply(Move { state, choice }, Aim::Both, &mut reply)
+                    .map(|()| reply.row.len())?,
+                false => model.layout.listed(choice.slot as usize),
+            };
+            check_entries(entries)?;
+        }
         let mut policy = Policy::with_capacity(choices.len(), entries);
         for (state, &choice) in choices.iter().enumerate() {
             nature.reply(Move { state, choice }, Aim::Both, &mut reply)?;
             policy.push(choice, &mut reply);
-            check_entries(&policy)?;
         }
         Ok(policy)
     }
@@ -148,7 +159,7 @@ impl<T: Scalar> Judge<'_, T> {
             }
             if let Some(choice) = switched {
                 policy.push(choice, &mut best);
-                check_entries(&policy)?;
+                check_entries(policy.rows.masses.len())?;
                 has_changed = true;
             } else {
                 policy.choices.push(choice);
@@ -239,12 +250,11 @@ impl<T: Scalar> Judge<'_, T> {
     }
 }
 
-/// A box of small radius gives mass to very many states.
 #[inline]
-fn check_entries<T>(policy: &Policy<T>) -> Result<(), Refusal> {
+fn check_entries(entries: usize) -> Result<(), Refusal> {
     let refusal = Refusal {
         method: "policy iteration",
         what: "rows with more entries in all than `limits::ENTRIES`",
     };
-    if policy.rows.masses.len() > limits::ENTRIES { Err(refusal) } else { Ok(()) }
+    if entries > limits::ENTRIES { Err(refusal) } else { Ok(()) }
 }

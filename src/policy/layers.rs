@@ -1,6 +1,6 @@
 //! One number for each state that orders them by gain first and then by bias.
 
-use crate::scalar::{Arithmetic, Rational, Scalar};
+use crate::scalar::{Arithmetic, Rational, Scalar, slices};
 use crate::sets::Ranking;
 
 /// Two corners of a set may differ in expected gain by less than any two states do. Proportional steps
@@ -29,9 +29,7 @@ impl<T: Scalar> Layers<T> {
     /// `spread` is the widest range of one pair's rewards.
     pub(super) fn new(gains: Vec<T>, bias: &[T], spread: Option<&T>, spacing: Spacing) -> Self {
         let (zero, ranking) = (bias[0].zero_like(), Ranking::new(&gains, &[]));
-        let highest = bias.iter().fold(&bias[0], Arithmetic::greater);
-        let span =
-            highest.minus(bias.iter().fold(highest, Arithmetic::lesser)) + spread.unwrap_or(&zero);
+        let span = slices::span(bias) + spread.unwrap_or(&zero);
         let step = if span > zero { span.plus(&span) } else { zero.one_like() };
 
         let (order, mut steps) = (ranking.ascending(), vec![zero.clone(); gains.len()]);

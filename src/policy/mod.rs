@@ -67,7 +67,8 @@ pub struct Progress {
     pub span: Option<f64>,
 }
 
-/// [`policy_iteration`] with an observer, which is called after each policy and may stop the run.
+/// [`policy_iteration`] with an observer, which is called after each policy, and now and then during
+/// any sweeps that follow the last. It may stop the run.
 ///
 /// ```
 /// use std::ops::ControlFlow;

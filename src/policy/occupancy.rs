@@ -2,11 +2,11 @@
 
 use nalgebra::DVector;
 
+use super::evaluate::check_total;
 use crate::chain::{Allowance, ChainSolver, Rows};
 use crate::error::{Error, Fault, Result, check_vector, shown};
-use crate::model::{AsView, ModelView, REPAIRABLE};
-use crate::scalar::{Arithmetic, Magnitude, Scalar};
-
+use crate::model::{AsView, ModelView};
+use crate::scalar::{Arithmetic, Scalar};
 use crate::solve::{Ending, Solution};
 
 impl<T: Scalar> Solution<T> {
@@ -81,11 +81,6 @@ pub(super) fn first_distribution<T: Scalar, W: Scalar>(
         .into());
     }
     let sum = start.iter().fold(zero.clone(), |sum, chance| sum + widen(chance));
-    let rounding = model.format().compounded(2.0);
-    if Magnitude::of(&sum.minus(&zero.one_like()))
-        > rounding.max(Magnitude::new(REPAIRABLE)).min(Magnitude::new(0.5))
-    {
-        return Err(Fault::value("the sum of the start's probabilities", shown(&sum), "1").into());
-    }
+    check_total("the start's probabilities", &sum, model.format().compounded(2.0))?;
     Ok(start.iter().map(|chance| widen(chance) / &sum).collect())
 }

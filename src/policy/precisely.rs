@@ -1,6 +1,6 @@
 //! Policy iteration in as many bits as it turns out to need.
 
-use super::driver::{Wanted, drive};
+use super::driver::{Wanted, check_states, drive};
 use super::unwatched;
 use crate::error::{Error, Outcome, Result};
 use crate::limits;
@@ -63,14 +63,7 @@ pub fn solve_precisely<T: Scalar, S: ConfidenceSet>(
     if needed + SPARE_IN_F64 <= i64::from(f64::MANTISSA_DIGITS) {
         last = Some(attempt::<T, f64, S>(model, (), settings));
     }
-    let mut widths: Vec<u32> = (0..WIDE_ATTEMPTS)
-        .map(|attempt| {
-            ((needed.max(SPARE_BITS) + SPARE_BITS) * GROWTH.pow(attempt))
-                .min(limits::PRECISION.into()) as u32
-        })
-        .collect();
-    widths.dedup();
-    for bits in widths {
+    for bits in widths(needed.max(SPARE_BITS) + SPARE_BITS) {
         if last.as_ref().is_none_or(needs_more) {
             last = Some(attempt::<T, Wide, S>(model, bits, settings));
         }
@@ -80,6 +73,14 @@ pub fn solve_precisely<T: Scalar, S: ConfidenceSet>(
         last = attempt::<T, Rational, S>(model, (), settings).or(last);
     }
     last?.converged()
+}
+
+/// The widths to try, from a first one.
+pub(super) fn widths(first: i64) -> Vec<u32> {
+    let width = |attempt| (first * GROWTH.pow(attempt)).min(limits::PRECISION.into()) as u32;
+    let mut widths: Vec<u32> = (0..WIDE_ATTEMPTS).map(width).collect();
+    widths.dedup();
+    widths
 }
 
 /// The bits from the size of the rewards down to the tolerance of the span test.
@@ -102,6 +103,7 @@ fn attempt<T: Scalar, W: Scalar, S: ConfidenceSet>(
     precision: W::Precision,
     settings: &Settings<S>,
 ) -> Result<Solution<Rational>> {
+    check_states(model.state_count(), W::format(precision))?;
     let model = model.convert_at::<W>(precision)?;
     Ok(drive(&model, Solver::new(settings), Wanted::Gains, &mut unwatched)?.to_exact())
 }

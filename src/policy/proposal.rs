@@ -8,7 +8,7 @@ use super::search::{Budget, Found, search, search_on};
 use super::{Observer, Progress, proof};
 use crate::error::{Outcome, Result};
 use crate::model::{Model, ModelView};
-use crate::scalar::{Arithmetic, Format, Magnitude, Scalar};
+use crate::scalar::{Arithmetic, Format, Magnitude, Scalar, slices};
 use crate::solve::{Ending, Solution, Solver};
 use crate::sweep::{Operator, Sweep};
 
@@ -18,17 +18,17 @@ const POLISHING_SWEEPS: u64 = 64;
 pub(super) enum Proposal<T: Scalar> {
     InOwn(Found<T>),
     /// A narrow scalar is searched in `f64` alone.
-    InDouble(Box<Double>),
+    InDouble(Box<DoubleSearch>),
 }
 
 /// A problem in `f64`, and its search.
-pub(super) struct Double {
+pub(super) struct DoubleSearch {
     model: Model<f64>,
     operator: Operator<f64>,
     found: Found<f64>,
 }
 
-impl Double {
+impl DoubleSearch {
     /// `None` if the model overflows `f64`.
     fn new<T: Scalar>(
         game: Game<'_, T>,
@@ -55,7 +55,7 @@ impl<T: Scalar> Proposal<T> {
     pub(super) fn new(game: Game<'_, T>, budget: &mut Budget, observer: Observer<'_>) -> Self {
         let is_double =
             game.model.format() == f64::format(()) && !game.model.zero().has_dual_type();
-        let last = match (!is_double).then(|| Double::new(game, budget, observer)).flatten() {
+        let last = match (!is_double).then(|| DoubleSearch::new(game, budget, observer)).flatten() {
             Some(double)
                 if double.stands_for(game.model)
                     || matches!(double.found.ending, Ending::Stopped) =>
@@ -89,7 +89,7 @@ impl<T: Scalar> Proposal<T> {
         match self {
             Self::InOwn(found) => proof::solution(game, found.last.as_ref()?, tolerance),
             Self::InDouble(double) => {
-                let Double { model, operator, found } = &**double;
+                let DoubleSearch { model, operator, found } = &**double;
                 let solution =
                     proof::solution(Game { model, operator }, found.last.as_ref()?, tolerance)?;
                 Some(proof::judged(solution.convert_at(game.model.precision()).ok()?, tolerance))
@@ -130,9 +130,8 @@ impl<T: Scalar> Proposal<T> {
             Self::InOwn(found) => found.last.as_ref()?.values.bias.clone(),
             Self::InDouble(double) => {
                 // It is centred first, so as to be rounded once.
-                let bias = &double.found.last.as_ref()?.values.bias;
-                let top = bias.iter().copied().fold(bias[0], f64::max);
-                bias.iter().map(|h| model.zero().constant(h - top)).collect()
+                let bias = slices::centred(&double.found.last.as_ref()?.values.bias);
+                bias.into_iter().map(|h| model.zero().constant(h)).collect()
             }
         })
     }
@@ -142,7 +141,7 @@ fn watcher<T: Scalar>(
     observer: Observer<'_>,
 ) -> impl FnMut(u64, Option<&Sweep<T>>) -> ControlFlow<()> {
     |policies, sweep| {
-        let span = sweep.map(|sweep| sweep.extremes().high.minus(&sweep.extremes().low).to_f64());
+        let span = sweep.map(|sweep| sweep.extremes().span().to_f64());
         observer(Progress { policies, span })
     }
 }

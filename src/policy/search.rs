@@ -206,8 +206,7 @@ impl<T: Scalar> Search<'_, T> {
         }
         self.sweep.apply(self.game.model);
         self.sweep.refusal().map_or(Ok(()), Err)?;
-        let extremes = self.sweep.extremes();
-        Ok(self.sweep.is_sound().then(|| Magnitude::of(&extremes.high.minus(&extremes.low))))
+        Ok(self.sweep.is_sound().then(|| Magnitude::of(&self.sweep.extremes().span())))
     }
 
     fn are_same_gains(&self, values: &Values<T>, earlier: &Values<T>) -> bool {

@@ -1,6 +1,6 @@
 //! What a solution's gain owes to each reward and radius.
 
-use super::driver::{Wanted, drive};
+use super::driver::{Wanted, check_states, drive};
 use super::evaluate::{following, mixing};
 use super::occupancy::first_distribution;
 use super::unwatched;
@@ -57,6 +57,7 @@ impl<T: Scalar> Solution<T> {
                 what: "a horizon, or dual numbers, which carry their own derivatives",
             });
         }
+        check_states(model.state_count(), model.format())?;
         let taken = match &operator.mixture {
             Some(mixture) => mixing(model, mixture)?,
             None => following(model, self.policy())?,

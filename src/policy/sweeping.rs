@@ -1,6 +1,9 @@
 //! Value iteration, for as long as its end is in sight: before any policy, because that is all a
 //! quickly mixing model needs, and after the last if nothing else has converged.
 
+use std::ops::ControlFlow;
+
+use crate::limits;
 use crate::model::ModelView;
 use crate::scalar::{Arithmetic, Format, Magnitude, Scalar};
 use crate::solve::{Run, Solution};
@@ -19,12 +22,12 @@ const EARLIEST_LOOK: u64 = 4;
 /// they are this many times as many. Discounted values stop at epsilon.
 const OVERRUN: f64 = 2.25;
 
-/// The work that a last resort may take: some seconds.
-const LAST_WORK: u64 = 10_000_000_000;
+/// The work that a last resort takes before it must have its end in sight: under a second, and
+/// in `f64` all the sweeps that `solve` gives a small model.
+const LAST_PATIENCE: u64 = 1_000_000_000;
 
-/// Its span may stand still for this many sweeps, and this many for each state, while news travels.
-const LAST_PATIENCE: u64 = 4096;
-const PATIENCE_PER_STATE: u64 = 8;
+/// It reports this often in that time.
+const REPORTS: u64 = 4;
 
 /// Whether sweeps alone bring the span under the tolerance. If so, the next backup is to be judged.
 pub(super) fn settles<T: Scalar>(
@@ -44,7 +47,7 @@ pub(super) fn settles<T: Scalar>(
         if !(sweep.is_sound() && sweep.next_fits(&mut temporary)) {
             break;
         }
-        let span = Magnitude::of(&sweep.extremes().high.minus(&sweep.extremes().low));
+        let span = Magnitude::of(&sweep.extremes().span());
         if end.is_none() && span < tolerance {
             end = Some(End {
                 sweeps: if sweep.operator.discount.is_none() {
@@ -72,19 +75,25 @@ struct End {
     span: Magnitude,
 }
 
-/// Runs value iteration from zero. Where the optimal bias is too long for the scalar, that may still
-/// pass the test with a short one.
+/// Runs value iteration from zero, until it ends or the watcher says so of its span. Where the optimal
+/// bias is too long for the scalar, that may still pass the test with a short one.
 pub(super) fn last_resort<'s, T: Scalar>(
     model: &ModelView<'_, T>,
     mut run: Run<'s, '_, T>,
     tolerance: Magnitude,
+    mut watcher: impl FnMut(&T) -> ControlFlow<()>,
 ) -> &'s Solution<T> {
-    let most = LAST_WORK / run.iteration.sweep.work(model, 0);
-    let patience = LAST_PATIENCE + PATIENCE_PER_STATE * model.state_count() as u64;
-    let mut forecast = Forecast::new(tolerance, patience.min(most / FIRST_LOOK), most);
-    while run.step().is_none()
-        && forecast.is_in_sight(run.iterations(), Magnitude::of(&run.iteration.span))
-    {}
+    let work = run.iteration.sweep.work(model, 0);
+    let mut forecast = Forecast::new(tolerance, LAST_PATIENCE / work, limits::WORK / work);
+    let between_reports = (LAST_PATIENCE / REPORTS / work).max(1);
+    while run.step().is_none() {
+        let (count, span) = (run.iterations(), &run.iteration.span);
+        if !forecast.is_in_sight(count, Magnitude::of(span))
+            || (count % between_reports == 0 && watcher(span).is_break())
+        {
+            break;
+        }
+    }
     run.stop()
 }
 

@@ -1,17 +1,18 @@
 //! Answers to half the digits of a model's scalar, redone with more bits where those are needed.
 
 use super::driver::{Wanted, drive};
+use super::precisely::widths;
 use super::unwatched;
 use crate::chain::{Allowance, ChainSolver, Rows, Values};
 use crate::error::{Error, Fault, Outcome, Result};
 use crate::kernel::Direction;
 use crate::model::{Model, ModelView, Set};
-use crate::scalar::{Arithmetic, Magnitude, Scalar, Wide};
+use crate::scalar::{Arithmetic, Magnitude, Scalar, Wide, slices};
 use crate::sets::ConfidenceSet;
 use crate::solve::{Settings, Solution, Solver};
 
-/// The widths that are tried after the model's own or `f64`, as far as they are wider.
-const WIDER: [u32; 4] = [192, 768, 3072, 12_288];
+/// The first width that is tried after the model's own or `f64`, if it is wider.
+const FIRST_WIDTH: i64 = 192;
 
 /// A model, and what is asked of it.
 pub(super) struct Inquiry<'a, T: Scalar> {
@@ -77,7 +78,7 @@ impl<T: Scalar> Inquiry<'_, T> {
             false => self.attempt::<T>(self.model.precision()),
         };
         let has_wider = may_widen && self.model.set().properties().suit_wide_floats();
-        for wider in WIDER.into_iter().filter(|&wider| has_wider && wider > bits) {
+        for wider in widths(FIRST_WIDTH).into_iter().filter(|&wider| has_wider && wider > bits) {
             if matches!(attempt, Err(Failure::Rounding | Failure::Range)) {
                 attempt = self.attempt::<Wide>(wider);
             }
@@ -197,6 +198,5 @@ fn levelled_bias<W: Scalar>(model: &ModelView<'_, W>, solution: &Solution<W>) ->
     let averages = ChainSolver::new(Allowance::DEFAULT).values(&rows, bias, None, None).ok()?;
     let levelled: Vec<W> =
         bias.iter().enumerate().map(|(state, h)| h.minus(averages.gain(state))).collect();
-    let top = levelled.iter().fold(&levelled[0], Arithmetic::greater);
-    Some(levelled.iter().map(|h| h.minus(top)).collect())
+    Some(slices::centred(&levelled))
 }

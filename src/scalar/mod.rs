@@ -14,6 +14,7 @@ mod numeral;
 mod operators;
 mod rational;
 mod short;
+pub(crate) mod slices;
 pub(crate) mod text;
 
 use std::fmt::Debug;

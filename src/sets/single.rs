@@ -9,7 +9,7 @@ use crate::error::{
 use crate::kernel::Direction;
 use crate::limits;
 use crate::model::{Draft, Radius, RowSums, Set};
-use crate::scalar::{Arithmetic, Scalar};
+use crate::scalar::{Arithmetic, Scalar, slices};
 
 /// The best or worst row of one confidence set.
 ///
@@ -83,9 +83,7 @@ pub fn span<T: Scalar>(values: &[T]) -> Result<T> {
     let first = &values[0];
     check_format(T::format(first.precision()))?;
     check_vector(values, values.len(), first.precision())?;
-    let (least, greatest) =
-        values.iter().fold((first, first), |(low, high), x| (low.lesser(x), high.greater(x)));
-    let span = greatest.minus(least);
+    let span = slices::span(values);
     if span.is_finite() {
         Ok(span)
     } else {

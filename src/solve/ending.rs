@@ -16,6 +16,8 @@ pub(crate) enum Ending {
     },
     /// Exact numbers have outgrown this many bits.
     Outgrown(u64),
+    /// An exact bias has more digits in all than the limit.
+    TooManyDigits,
     Cycle,
     UnequalGains(Gap),
     Capped,
@@ -44,9 +46,11 @@ impl Ending {
     pub(crate) fn outcome(self) -> Outcome {
         match self {
             Self::Converged => Outcome::Converged,
-            Self::Rounding | Self::Unproved { .. } | Self::Outgrown(_) | Self::Undecided(_) => {
-                Outcome::PrecisionLimit
-            }
+            Self::Rounding
+            | Self::Unproved { .. }
+            | Self::Outgrown(_)
+            | Self::TooManyDigits
+            | Self::Undecided(_) => Outcome::PrecisionLimit,
             Self::Cycle => Outcome::Cycle,
             Self::UnequalGains(_) => Outcome::UnequalGains,
             Self::Capped | Self::Unfactored | Self::Unsettled => Outcome::IterationLimit,
@@ -66,11 +70,15 @@ impl Ending {
                 "{outcome}; use a larger epsilon, or give the model's original numbers more bits"
             ),
             Self::Unproved { has_exact_rows, is_foreign } => format!(
- "the gain seems to differ between states, but bounds for each could not be proved; {}use a discount{}",
- if is_foreign { "let the set say its `reach` and its `properties`, or " } else { "" },
- if has_exact_rows { " or exact arithmetic" } else { "" },
- ),
-Self::Outgrown(bits) => format!(
+                "the gain seems to differ between states, but bounds for each could not be proved; \
+                 {}use more bits{} or a discount",
+                if is_foreign { "let the set say its `reach` and `properties`, or " } else { "" },
+                if has_exact_rows { ", exact arithmetic" } else { "" },
+            ),
+            Self::TooManyDigits => {
+                "the exact bias outgrew `limits::EXACT_BIAS_BITS`; use a float of many bits".into()
+            }
+            Self::Outgrown(bits) => format!(
                 "the exact numbers outgrew {bits} bits; allow more bits with `max_bits`, or use a float{faster}"
             ),
             Self::Cycle => format!("{outcome}; use the aperiodicity transform{faster}"),
@@ -85,8 +93,11 @@ Self::Outgrown(bits) => format!(
             Self::SetFailed(refusal) => Error::from(refusal).to_string(),
             Self::Undecided(doubt) => Error::Undecided(doubt).counted_from(first_state).to_string(),
             Self::Capped => format!("{outcome}; raise it with `max_iterations`{faster}"),
-            Self::Unfactored => "a policy's chain mixes too slowly for Krylov steps, and its factors would take too much memory; use a discount further from 1".into(),
- Self::Unsettled => { "the derivatives do not settle, because the policy's chain has several \
+            Self::Unfactored => "a policy's chain mixes too slowly for Krylov steps, and its \
+                 factors would take too much memory; use a discount further from 1"
+                .into(),
+            Self::Unsettled => {
+                "the derivatives do not settle, because the policy's chain has several \
                  recurrent classes or mixes too slowly; use a discount or a horizon"
                     .into()
             }

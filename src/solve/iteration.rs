@@ -11,6 +11,7 @@ use crate::criteria::{
     AnyCriterion, Bound, Conclusion, Criterion, Memory, Stop, Verdict, with_criterion,
 };
 use crate::error::{Fault, Outcome, Result};
+use crate::limits;
 use crate::model::ModelView;
 use crate::scalar::{Arithmetic, Format, Magnitude, Scalar};
 use crate::sweep::Sweep;
@@ -245,12 +246,11 @@ impl<T: Scalar> Iteration<T> {
             self.sweep.is_sound(),
             Origin::Operator(self.sweep.operator.clone()),
         );
-        let Conclusion { mut findings, verdict } = with_criterion!(&mut self.criterion, it => it.conclude(model, &mut self.sweep, done, memory));
+        let Conclusion { mut findings, verdict, wider_policy } = with_criterion!(&mut self.criterion, it => it.conclude(model, &mut self.sweep, done, memory));
         if !sound {
             findings.bound = Bound::Unknown;
         }
-        let policy =
-            self.sweep.wider_policy.take().filter(|_| self.takes_wider_policy).unwrap_or(policy);
+        let policy = wider_policy.filter(|_| self.takes_wider_policy).unwrap_or(policy);
         let mut solution = Solution {
             outcome: ending.outcome(),
             refusal: None,
@@ -272,7 +272,8 @@ impl<T: Scalar> Iteration<T> {
         };
         if !ending.is_converged() {
             let work = self.cap.work(model, &self.sweep, self.count);
-            let faster = matches!(self.criterion.stop(), Stop::WhenFlat(_));
+            let faster = matches!(self.criterion.stop(), Stop::WhenFlat(_))
+                && model.state_count() <= limits::linear_states(model.format() == Format::Exact);
             let (diagnosis, run) = self.for_diagnosis(model);
 
             solution.end(diagnosis.root_cause(&run, ending, work), faster);

@@ -252,6 +252,16 @@ impl<T: Scalar> Solution<T> {
             (ending.outcome(), Some(ending.explain(self.first_state, faster)));
     }
 
+    /// The same, with another run's outcome and its cause.
+    pub(crate) fn ending_as(self, other: Self) -> Self {
+        Self {
+            outcome: other.outcome,
+            refusal: other.refusal,
+            explanation: other.explanation,
+            ..self
+        }
+    }
+
     /// The error of a set that has failed, if that is why the run ended.
     pub(crate) fn check_set(&self) -> Result<()> {
         self.refusal.map_or(Ok(()), |refusal| Err(refusal.into()))

@@ -31,7 +31,7 @@ pub fn solve<T: Scalar, S: ConfidenceSet>(
 ) -> Result<Solution<T>, SolveError<T>> {
     let model = model.as_view();
     let mut solver = Solver::new(settings);
-    solver.start(model)?.complete()?;
+    solver.start(model)?.conclude().check_set()?;
     let solution = solver.iteration.and_then(Iteration::into_solution);
     solution.unwrap_or_else(|| unreachable!("the run has ended")).converged()
 }
@@ -207,9 +207,10 @@ impl<'s, T: Scalar> Run<'s, '_, T> {
     ///
     /// # Errors
     /// If the run does not converge.
-    pub fn finish(mut self) -> Result<&'s Solution<T>, SolveError<T>> {
-        self.complete()?;
-        match self.stop() {
+    pub fn finish(self) -> Result<&'s Solution<T>, SolveError<T>> {
+        let solution = self.conclude();
+        solution.check_set()?;
+        match solution {
             solution if solution.outcome() == Outcome::Converged => Ok(solution),
             last => Err(SolveError::Unconverged(Box::new(last.clone()))),
         }
@@ -226,12 +227,6 @@ impl<'s, T: Scalar> Run<'s, '_, T> {
     pub(crate) fn conclude(self) -> &'s Solution<T> {
         self.iteration.finish(self.model);
         self.stop()
-    }
-
-    /// Runs to the end, whatever the outcome, unless the set fails.
-    pub(crate) fn complete(&mut self) -> Result<()> {
-        self.iteration.finish(self.model);
-        self.iteration.stop(self.model).check_set()
     }
 }
 
@@ -284,7 +279,7 @@ pub fn backup<T: Scalar, S: ConfidenceSet>(
         values: shifted(&level),
         bias: shifted(&-extremes.top.clone()),
         policy: sweep.policy(model).collect(),
-        span: extremes.high.minus(&extremes.low),
+        span: extremes.span(),
     };
     if let Some(refusal) = sweep.refusal() {
         Err(refusal.into())

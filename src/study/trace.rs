@@ -60,12 +60,11 @@ impl<S: ConfidenceSet> ScalarTask for Follow<'_, S> {
             }
             work = work.saturating_add(cost::in_words(&model, run.bias()));
             if outcome.is_some() || work > self.budget {
-                if outcome == Some(Outcome::SetFailed) {
-                    run.complete()?;
-                }
+                let solution = run.stop();
+                solution.check_set()?;
                 return Ok(Trace {
                     precision: self.precision,
-                    solution: run.stop().to_exact(),
+                    solution: solution.to_exact(),
                     spans,
                     decisions,
                 });

@@ -17,7 +17,7 @@ const ORDINARY_SPANS: Range<f64> = 1e-250..1e250;
 const CONTENDING_ERRORS: f64 = 2.5;
 
 /// A run has converged if the true span is under this many tolerances.
-const TOLERANCES: f64 = 2.0;
+pub(crate) const TOLERANCES: f64 = 2.0;
 
 const BOTH_ENDS: f64 = 2.0;
 
@@ -44,18 +44,14 @@ pub(crate) struct Enclosure<T> {
     shift: T,
     error: Magnitude,
     width: Magnitude,
-}
-
-/// What a wider backup has found.
-struct Recomputed<T> {
-    enclosure: Enclosure<T>,
-    policy: Vec<usize>,
+    /// If this has come from a wider backup, the policy that earns its lower end.
+    pub(crate) wider_policy: Option<Vec<usize>>,
 }
 
 impl<T: Scalar> Enclosure<T> {
     fn from_sweep(model: &ModelView<'_, T>, sweep: &Sweep<T>, error: Magnitude) -> Self {
         let (extremes, format) = (sweep.extremes(), model.format());
-        let span = Magnitude::of(&extremes.high.minus(&extremes.low));
+        let span = Magnitude::of(&extremes.span());
         let (low, high) = (extremes.low.plus(sweep.lift()), extremes.high.plus(sweep.lift()));
         let lifting = if sweep.objective.is_lifted {
             Magnitude::of(&low).max(Magnitude::of(&high))
@@ -64,7 +60,14 @@ impl<T: Scalar> Enclosure<T> {
         };
         let error = error + lifting * format.compounded(1.0);
         let width = span + span * format.compounded(1.0) + error * BOTH_ENDS;
-        Self { low, high, shift: model.summary().greatest_reward.clone(), error, width }
+        Self {
+            low,
+            high,
+            shift: model.summary().greatest_reward.clone(),
+            error,
+            width,
+            wider_policy: None,
+        }
     }
 
     /// The tightest enclosure that is needed: from the error bound if that shows the width to be
@@ -97,11 +100,7 @@ impl<T: Scalar> Enclosure<T> {
         } else {
             None
         };
-        let Some(wider) = wider.filter(|wider| wider.enclosure.width < own.width) else {
-            return own;
-        };
-        sweep.wider_policy = Some(wider.policy);
-        wider.enclosure
+        wider.filter(|wider| wider.width < own.width).unwrap_or(own)
     }
 
     /// The same backup in `W`, over the actions that rounding leaves any chance of winning.
@@ -110,7 +109,7 @@ impl<T: Scalar> Enclosure<T> {
         sweep: &mut Sweep<T>,
         operator: Operator<W>,
         error: SweepError,
-    ) -> Option<Recomputed<T>> {
+    ) -> Option<Self> {
         let comparing = (error.sizes.best + error.sizes.span) * model.format().roundoff();
         let margin =
             ((error.total() + comparing) * CONTENDING_ERRORS).to_scalar::<T>(model.precision());
@@ -136,15 +135,19 @@ impl<T: Scalar> Enclosure<T> {
 
         // The bias is exact in `W`, but for any entry that underflows.
         let underflow = W::format(()).underflow() * f64::from(!error.sizes.span.is_zero());
-        let policy = wide.policy(&wide_model).collect();
+        let wider_policy = Some(wide.policy(&wide_model).collect());
         let wide =
             Enclosure::from_sweep(&wide_model, &wide, wide.error(&wide_model).total() + underflow);
         let narrowed = |number: W| number.round_to::<T>(model.precision());
         let ((low, low_error), (high, high_error)) = (narrowed(wide.low)?, narrowed(wide.high)?);
         let error = wide.error + low_error.max(high_error);
-        Some(Recomputed {
-            enclosure: Self { low, high, shift: narrowed(wide.shift)?.0, error, width: wide.width },
-            policy,
+        Some(Self {
+            low,
+            high,
+            shift: narrowed(wide.shift)?.0,
+            error,
+            width: wide.width,
+            wider_policy,
         })
     }
 

@@ -14,7 +14,7 @@ mod skipping;
 mod tests;
 mod threads;
 
-pub(crate) use enclosure::{Enclosure, Interval, Side};
+pub(crate) use enclosure::{Enclosure, Interval, Side, TOLERANCES};
 use engine::{Backed, Engine, Inputs};
 pub(crate) use mixture::{Mixture, Share};
 use operator::Objective;
@@ -51,8 +51,6 @@ struct Bias<T> {
 pub(crate) struct Sweep<T: Scalar> {
     pub(crate) operator: Operator<T>,
     pub(crate) roundoff: Roundoff,
-    /// If an [`Enclosure`] has come from a wider backup, the policy that earns its lower end.
-    pub(crate) wider_policy: Option<Vec<usize>>,
     range: Range<T>,
     bias: Bias<T>,
     objective: Objective<T>,
@@ -101,17 +99,7 @@ impl<T: Scalar> Sweep<T> {
         bounds.refill(model.layout.reward.len(), zero);
         let bias = Bias { entries, floor: zero.clone(), anchor: zero.clone(), blended };
         let (objective, backed) = (Objective { scaled, ..objective }, Backed { best, bounds });
-        Self {
-            operator,
-            roundoff,
-            wider_policy: None,
-            range,
-            bias,
-            objective,
-            backed,
-            skipping,
-            engine,
-        }
+        Self { operator, roundoff, range, bias, objective, backed, skipping, engine }
     }
 
     /// Starts from any finite values, less the [`anchor`](Self::anchor) that centres them.

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::Mixture;
 use crate::kernel::{Aligned, Direction};
 use crate::model::{ModelView, Set};
-use crate::scalar::{Arithmetic, Magnitude, Rational, Scalar};
+use crate::scalar::{Arithmetic, Magnitude, Rational, Scalar, slices};
 use crate::sets::AnySet;
 
 /// A discount γ, as it was given and as a scalar holds it.
@@ -81,8 +81,7 @@ impl<T: Scalar> Operator<T> {
     /// What the sets maximise in a backup of a bias whose greatest entry is 0.
     pub(crate) fn objective(&self, bias: &[T]) -> Vec<T> {
         let zero = bias[0].zero_like();
-        let (floor, objective) =
-            (bias.iter().fold(&zero, |floor, h| floor.lesser(h)), Objective::new(self, &zero));
+        let (floor, objective) = (slices::least(bias), Objective::new(self, &zero));
         let scaled = |h: &T, scale: &T| h.minus(objective.best_for_nature(floor, &zero)) * scale;
         bias.iter()
             .map(|h| objective.scale.as_ref().map_or_else(|| h.clone(), |scale| scaled(h, scale)))

@@ -8,8 +8,8 @@ use evi::{
 use rand::RngExt;
 
 use crate::support::{
-    Family, NARROW, Random, TIE_HEAVY, Wide, exacts, last, pick, q, ratio, seeded, with_boxes,
-    with_transition_rewards,
+    Family, NARROW, Random, TIE_HEAVY, Wide, exact, exacts, last, pick, q, ratio, seeded,
+    with_boxes, with_transition_rewards,
 };
 
 /// Many of these are periodic, or have several classes.
@@ -30,6 +30,14 @@ pub(crate) fn searched<T: Scalar>(
     settings: &Settings<impl ConfidenceSet>,
 ) -> Solution<T> {
     policy_iteration(model, settings).or_else(SolveError::last_iterate).unwrap()
+}
+
+/// How value iteration ends: under its default cap if `EVI_ROUNDS` is set, and otherwise soon.
+fn iterated<T: Scalar>(model: &Model<T>, settings: &Settings) -> Outcome {
+    match rounds(1) {
+        1 => last(model, &settings.clone().max_iterations(3000)).outcome(),
+        _ => last(model, settings).outcome(),
+    }
 }
 
 /// The exact gains or values, of which a backup shows that they solve the optimality equations.
@@ -102,12 +110,11 @@ fn check<T: Scalar>(precision: T::Precision, trial: &Trial<'_>, misses: &mut u64
             "{}",
             case()
         );
-        assert_ne!(
-            last(&model, &settings.clone().max_iterations(3000)).outcome(),
-            Outcome::Converged,
-            "{}",
-            case()
-        );
+        assert_ne!(iterated(&model, &settings), Outcome::Converged, "{}", case());
+        if let Some((low, _)) = solution.gain_bounds() {
+            let earned = evi::evaluate_policy(trial.model, solution.policy(), &settings).unwrap();
+            assert!(low.map(|low| exact(&low)) <= earned.gain_bounds().unwrap().0, "{}", case());
+        }
         *misses += u64::from(bits == 53);
     }
 }
@@ -222,18 +229,17 @@ fn kl_balls_agree_with_value_iteration_and_with_vanishing_discounts() {
             (original.convert::<f64>().unwrap(), Settings::new(1e-7).set(Set::Kl));
         settings = if seed % 2 == 0 { settings.pessimistic() } else { settings };
         let discounted = settings.clone().discount(0.99);
-        let [found, iterated] = [searched(&model, &discounted), last(&model, &discounted)];
+        let [found, swept] = [searched(&model, &discounted), last(&model, &discounted)];
         assert_eq!(found.outcome(), Outcome::Converged, "seed {seed}");
         approx::assert_abs_diff_eq!(
             found.values().unwrap(),
-            iterated.values().unwrap(),
+            swept.values().unwrap(),
             epsilon = 2e-7
         );
 
         let found = searched(&model, &settings);
-        let iterated = last(&model, &settings.clone().max_iterations(20_000));
         if found.outcome() != Outcome::Converged {
-            assert_ne!(iterated.outcome(), Outcome::Converged, "seed {seed}");
+            assert_ne!(iterated(&model, &settings), Outcome::Converged, "seed {seed}");
             misses += 1;
             continue;
         }
@@ -245,7 +251,7 @@ fn kl_balls_agree_with_value_iteration_and_with_vanishing_discounts() {
             .values()
             .unwrap()
             .clone();
-        let limits = values.map(|value| (crate::support::exact(&value) * &lost).to_f64());
+        let limits = values.map(|value| (exact(&value) * &lost).to_f64());
         approx::assert_abs_diff_eq!(found.gain_bounds().unwrap().0, limits, epsilon = 3e-7);
         several += u64::from(found.gains().is_some());
     }

@@ -17,7 +17,7 @@ use crate::policy::game::Game;
 use crate::policy::improve::Evaluated;
 use crate::policy::layers::{Layers, Spacing};
 use crate::policy::replies::{Aim, Objectives, Replier, Reply};
-use crate::scalar::{Arithmetic, Magnitude, Scalar};
+use crate::scalar::{Arithmetic, Magnitude, Scalar, slices};
 use crate::sets::{Ranking, merge_masses};
 use crate::sweep::Side;
 
@@ -145,7 +145,7 @@ impl<T: Scalar> Bounding<'_, T> {
         let objectives = Objectives::new(self.game.operator, self.bias, Some(&layers));
         let (mut nature, mut chosen) = (Replier::new(self.game, &objectives), Reply::new(zero));
         let [gains, bias, steps] = [&layers.gains, self.bias, &layers.steps].map(Measured::new);
-        let top = self.bounds.iter().fold(&self.bounds[0], Arithmetic::greater);
+        let top = slices::greatest(&self.bounds);
         let at_most = |Estimate { value, error }: Estimate<T>| match error.is_zero() {
             true => Some(side.orient(value)),
             false => Side::Above.widen(&side.orient(value), &error.to_scalar(zero.precision())?),

@@ -3,7 +3,7 @@
 use super::moves::{Examined, Kind};
 use crate::policy::game::Game;
 use crate::policy::replies::{Reply, drift};
-use crate::scalar::{Arithmetic, Magnitude, Scalar};
+use crate::scalar::{Arithmetic, Magnitude, Scalar, slices};
 use crate::solve::Narrowing;
 use crate::sweep::{Sizes, Sweep};
 
@@ -41,8 +41,7 @@ pub(super) struct Measured<'a, T> {
 
 impl<'a, T: Scalar> Measured<'a, T> {
     pub(super) fn new(entries: &'a [T]) -> Self {
-        let least = entries.iter().fold(&entries[0], Arithmetic::lesser);
-        let span = Magnitude::of(&entries.iter().fold(least, Arithmetic::greater).minus(least));
+        let span = Magnitude::of(&slices::span(entries));
         Self { entries, largest: Magnitude::largest(entries), span }
     }
 }

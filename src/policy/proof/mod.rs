@@ -20,12 +20,9 @@ use super::game::Game;
 use super::improve::Evaluated;
 use crate::criteria::{Bound, Gains};
 use crate::kernel::Direction;
-use crate::scalar::{Arithmetic, Magnitude, Scalar};
+use crate::scalar::{Arithmetic, Magnitude, Scalar, slices};
 use crate::solve::{Ending, Solution};
-use crate::sweep::{Interval, Side};
-
-/// A solution has converged if each state's bounds are within this many tolerances, as one gain's are.
-const TOLERANCES: f64 = 2.0;
+use crate::sweep::{Interval, Side, TOLERANCES};
 
 /// The solution of a policy that seems optimal, if bounds can be proved for it.
 pub(super) fn solution<T: Scalar>(
@@ -39,10 +36,7 @@ pub(super) fn solution<T: Scalar>(
     let low = bound(game, &errors, found, Direction::Pessimistic, tolerance)?;
     let high = bound(game, &errors, found, Direction::Optimistic, tolerance)?;
 
-    let (least, greatest) = (
-        low.iter().fold(&low[0], Arithmetic::lesser),
-        high.iter().fold(&high[0], Arithmetic::greater),
-    );
+    let (least, greatest) = (slices::least(&low), slices::greatest(&high));
     let has_one_gain =
         values.has_one_gain() || (!errors.are_none() && is_within(least, greatest, tolerance));
 
@@ -61,13 +55,11 @@ pub(super) fn solution<T: Scalar>(
     let gains = Gains::new((0..model.state_count()).map(estimate).collect(), bounds);
     let bound = if has_one_gain { Bound::Gain(gains.hull) } else { Bound::Gains(Arc::new(gains)) };
 
-    let top = values.bias.iter().fold(&values.bias[0], Arithmetic::greater);
-    let bias: Vec<T> = values.bias.iter().map(|h| h.minus(top)).collect();
     let actions = policy.choices.iter().map(|choice| choice.action as usize).collect();
     let mut solution = Solution::by_state(
         actions,
         policy.rows.to_matrix(),
-        bias.into(),
+        slices::centred(&values.bias).into(),
         bound,
         model.first_state(),
     );
