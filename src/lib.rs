@@ -31,6 +31,9 @@
 //! and m4. The `ndarray` feature borrows that crate's views, and `serde` saves and restores runs.
 //! Build with `--release`: unoptimised, the kernels are many times slower.
 
+#[macro_use]
+mod processor;
+
 mod certify;
 mod chain;
 mod criteria;
@@ -42,11 +45,11 @@ pub mod limits;
 mod model;
 mod policy;
 mod precision;
-mod processor;
 pub mod reference;
 #[cfg(feature = "serde")]
 mod saved;
 mod scalar;
+mod scheme;
 mod sets;
 mod solve;
 mod study;
@@ -67,7 +70,11 @@ pub use policy::{
 pub use precision::{Precision, ScalarTask};
 #[cfg(feature = "rug")]
 pub use rug;
-pub use scalar::{Emulated, Format, NumFloat, NumberError, Rational, Scalar, Simba, Unwrap};
+pub use scalar::{
+    Emulated, Format, NumFloat, NumberError, Rational, RoundingMode, Scalar, Simba, SoftFloat,
+    SoftFormat, Unwrap,
+};
+pub use scheme::Scheme;
 pub use sets::{
     ConfidenceSet, Optimum, Properties, Ranking, maximize_box, minimize_box, span, transfer,
 };

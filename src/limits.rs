@@ -31,8 +31,9 @@ pub const EXPONENT: u32 = 100_000;
 /// [Size](crate::Scalar::size_in_bits) of one input number.
 pub const NUMBER_BITS: u64 = 1 << 21;
 
-/// A radius that every scalar holds, and that makes every built-in set the whole simplex at any
+/// A radius that `f16` holds, and that makes every built-in set the whole simplex at any
 /// permitted precision. It is stored in place of one that is infinite or overflows the scalar.
+/// A format with fewer than five exponent bits stores its last power of two instead.
 pub const RADIUS: f64 = 49_152.0;
 
 /// Total work under the default iteration cap: a minute on a small model, and some minutes on a

@@ -6,7 +6,7 @@ use std::str::FromStr;
 use half::{bf16, f16};
 
 use crate::error::{Error, Fault, Result, check_format};
-use crate::scalar::{Format, Rational, Scalar, Wide};
+use crate::scalar::{Format, Rational, Scalar, SoftFloat, SoftFormat, Wide};
 
 /// A scalar type by name.
 ///
@@ -32,6 +32,8 @@ pub enum Precision {
     Bits(u32),
     /// `exact`: [`Rational`].
     Exact,
+    /// Any other name of a [`SoftFormat`], such as `e4m3`, `tf32` or `f16:up`: [`SoftFloat`].
+    Soft(SoftFormat),
 }
 
 const NAMED: [(&str, Precision); 5] = [
@@ -73,7 +75,28 @@ impl Precision {
     /// Significant bits, or `None` if exact.
     #[must_use]
     pub fn bits(self) -> Option<u32> {
-        self.format().bits()
+        if let Self::Soft(format) = self { Some(format.bits()) } else { self.format().bits() }
+    }
+
+    /// The same format as a [`SoftFormat`], if it is one.
+    ///
+    /// ```
+    /// use evi::{Precision, RoundingMode};
+    ///
+    /// let up = Precision::F16.soft().unwrap().rounding(RoundingMode::Up);
+    /// assert_eq!("f16:up".parse::<Precision>()?, Precision::Soft(up));
+    /// # Ok::<(), evi::Error>(())
+    /// ```
+    #[must_use]
+    pub fn soft(self) -> Option<SoftFormat> {
+        match self {
+            Self::Bf16 => Some(SoftFormat::BF16),
+            Self::F16 => Some(SoftFormat::F16),
+            Self::F32 => Some(SoftFormat::F32),
+            Self::F64 => Some(SoftFormat::F64),
+            Self::Soft(format) => Some(format),
+            Self::Bits(_) | Self::Exact => None,
+        }
     }
 
     pub(crate) fn format(self) -> Format {
@@ -96,6 +119,7 @@ impl Precision {
             Self::F64 => task.run::<f64>(()),
             Self::Bits(bits) => task.run::<Wide>(bits),
             Self::Exact => task.run::<Rational>(()),
+            Self::Soft(format) => task.run::<SoftFloat>(format),
         }
     }
 }
@@ -106,14 +130,17 @@ impl FromStr for Precision {
     fn from_str(name: &str) -> Result<Self> {
         let named = NAMED.iter().find(|known| known.0 == name).map(|known| known.1);
         let precision = named.or_else(|| name.strip_prefix("mp")?.parse().ok().map(Self::Bits));
-        let unknown = || {
-            Fault::value(
-                "the scalar",
-                format_args!("{name:.40}"),
-                "f64, f32, f16, bf16, mp<BITS> or exact",
-            )
-        };
-        let precision = precision.ok_or_else(unknown)?;
+        let is_soft = name.contains(':')
+            || name
+                .strip_prefix('e')
+                .is_some_and(|rest| rest.starts_with(|c: char| c.is_ascii_digit()));
+        let expected = "f64, f32, tf32, f16, bf16, ocp-e4m3, ocp-e5m2, e<E>m<M>, mp<BITS> or exact";
+        let precision = match precision.map_or_else(|| name.parse().map(Self::Soft), Ok) {
+            Err(_) if !is_soft => {
+                Err(Fault::value("the scalar", format_args!("{name:.40}"), expected).into())
+            }
+            parsed => parsed,
+        }?;
         check_format(precision.format())?;
         Ok(precision)
     }
@@ -121,9 +148,16 @@ impl FromStr for Precision {
 
 impl fmt::Display for Precision {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match NAMED.iter().find(|known| known.1 == *self) {
-            Some((name, _)) => f.pad(name),
-            None => f.pad(&format!("mp{}", self.bits().unwrap_or(0))),
+        match (self, NAMED.iter().find(|known| known.1 == *self)) {
+            (_, Some((name, _))) => f.pad(name),
+            // Under its usual name, it would read back as the hardware's type.
+            (Self::Soft(format), _)
+                if NAMED.iter().any(|known| known.1.soft() == Some(*format)) =>
+            {
+                f.pad(&format!("e{}m{}", format.exponent_bits(), format.bits() - 1))
+            }
+            (Self::Soft(format), _) => format.fmt(f),
+            _ => f.pad(&format!("mp{}", self.bits().unwrap_or(0))),
         }
     }
 }

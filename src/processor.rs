@@ -43,4 +43,7 @@ macro_rules! at_level {
     };
 }
 
-pub(crate) use at_level;
+/// Defines methods that are always inlined, as they must be to take on their caller's target features.
+macro_rules! inlined {
+    ($($method:item)*) => { $(#[inline(always)] $method)* };
+}

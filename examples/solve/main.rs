@@ -9,8 +9,12 @@
 mod arguments;
 #[path = "../common/output.rs"]
 mod output;
+#[path = "../common/problem.rs"]
+mod problem;
 mod progress;
 mod report;
+#[path = "../common/rounding.rs"]
+mod rounding;
 #[cfg(test)]
 mod tests;
 
@@ -22,7 +26,8 @@ use std::time::{Duration, Instant};
 
 use clap::Parser;
 use evi::{
-    Emulated, Model, Rational, RowSums, Scalar, ScalarTask, Settings, Solution, SolveError, Solver,
+    Emulated, Model, Precision, Rational, Scalar, ScalarTask, Scheme, Settings, Solution,
+    SolveError, Solver,
 };
 
 use arguments::{Arguments, Arithmetic, Method};
@@ -45,36 +50,53 @@ fn run(arguments: &Arguments) -> Result<Report> {
     let pool = rayon::ThreadPoolBuilder::new()
         .num_threads(arguments.threads.unwrap_or(0).into())
         .build()?;
+    let exact = Scheme::from(Precision::Exact);
     pool.install(|| match arguments.scalar {
+        Arithmetic::Plain(scheme) => {
+            let scheme = arguments.rounding.apply(scheme)?;
+            scheme.precision().run(Solve { arguments, scheme })
+        }
+        _ if arguments.rounding.apply(exact) != Ok(exact) => {
+            Err("--scalar auto and certified take no rounding or storage".into())
+        }
         Arithmetic::Auto => solve_precisely(arguments),
         Arithmetic::Certified => certify(arguments),
-        Arithmetic::Plain(precision) => precision.run(arguments),
     })
 }
 
-impl ScalarTask for &Arguments {
+struct Solve<'a> {
+    arguments: &'a Arguments,
+    scheme: Scheme,
+}
+
+impl ScalarTask for Solve<'_> {
     type Output = Result<Report>;
 
     fn run<T: Scalar>(self, precision: T::Precision) -> Result<Report> {
-        solve::<T>(self, precision)
+        let Self { arguments, scheme } = self;
+        let model = match (scheme.storage(), scheme.precision().bits()) {
+            (None, _) => load::<T>(arguments, precision)?,
+            // Rows go to their storage from as many bits as the scalar has, and 53 at least.
+            (_, Some(..=f64::MANTISSA_DIGITS)) => {
+                scheme.convert(&load::<f64>(arguments, ())?, precision)?
+            }
+            _ => scheme.convert(&load::<T>(arguments, precision)?, precision)?,
+        };
+        solve(arguments, &model)
     }
 }
 
 fn load<T: Scalar>(arguments: &Arguments, precision: T::Precision) -> Result<Model<T>> {
-    let sums = if arguments.rescale { RowSums::Rescale } else { RowSums::Check };
-    let read = || Model::read_csv_with(File::open(&arguments.model)?, precision, sums);
+    let read = || {
+        Model::read_csv_with(File::open(&arguments.model)?, precision, arguments.problem.row_sums())
+    };
     let model = read().map_err(|error| format!("{}: {error}", arguments.model.display()))?;
     let first = model.first_state();
     Ok(adjust(model, arguments).map_err(|error| error.counted_from(first))?)
 }
 
 fn adjust<T: Scalar>(mut model: Model<T>, arguments: &Arguments) -> evi::Result<Model<T>> {
-    if let Some(radius) = &arguments.radius {
-        model = model.with_radius(radius.clone())?;
-    }
-    if arguments.mean_rewards {
-        model = model.with_mean_rewards()?;
-    }
+    model = arguments.problem.adjust(model)?;
     if let Some(order) = &arguments.state_order {
         let mut order: Vec<usize> =
             order.iter().map(|state| state.wrapping_sub(model.first_state())).collect();
@@ -88,15 +110,14 @@ fn adjust<T: Scalar>(mut model: Model<T>, arguments: &Arguments) -> evi::Result<
     Ok(model)
 }
 
-fn solve<T: Scalar>(arguments: &Arguments, precision: T::Precision) -> Result<Report> {
-    let model = load::<T>(arguments, precision)?;
-    let settings = arguments.settings();
+fn solve<T: Scalar>(arguments: &Arguments, model: &Model<T>) -> Result<Report> {
+    let settings = arguments.problem.settings();
     let mut solver = Solver::new(&settings);
     let (solution, seconds) = best_time(arguments, |watch| {
         let solution = match arguments.method {
-            Method::ValueIteration => iterate(&mut solver, &model, watch),
+            Method::ValueIteration => iterate(&mut solver, model, watch),
             Method::PolicyIteration => timed(|| {
-                evi::policy_iteration_with(&model, &settings, |progress| {
+                evi::policy_iteration_with(model, &settings, |progress| {
                     watch.policy(progress);
                     ControlFlow::Continue(())
                 })
@@ -106,9 +127,9 @@ fn solve<T: Scalar>(arguments: &Arguments, precision: T::Precision) -> Result<Re
         Ok((last.map_err(|error| error.counted_from(model.first_state()))?, solution.1))
     })?;
     Ok(Report::new(
-        &model,
+        model,
         &solution,
-        arguments.json.then(|| solution.rows(&model)).transpose()?,
+        arguments.json.then(|| solution.rows(model)).transpose()?,
         seconds,
     ))
 }
@@ -132,7 +153,7 @@ fn solve_precisely(arguments: &Arguments) -> Result<Report> {
     if arguments.method != Method::PolicyIteration {
         return Err("--scalar auto needs --method policy-iteration".into());
     }
-    let (model, settings) = (load::<Rational>(arguments, ())?, arguments.settings());
+    let (model, settings) = (load::<Rational>(arguments, ())?, arguments.problem.settings());
     let (solution, seconds) = best_time(arguments, |watch| {
         watch.say("policy iteration, with more bits as needed");
         Ok(timed(|| evi::solve_precisely(&model, &settings)))
@@ -165,7 +186,7 @@ fn certify(arguments: &Arguments) -> Result<Report> {
         );
     }
     let model = load::<Rational>(arguments, ())?;
-    let settings: Settings = arguments.settings();
+    let settings: Settings = arguments.problem.settings();
     let mut certifier = evi::Certifier::new(&model);
     match best_time(arguments, |_| Ok(timed(|| certifier.solve(&settings))))? {
         (Ok(certified), seconds) => {
@@ -201,7 +222,7 @@ fn best_time<V>(
     arguments: &Arguments,
     mut solve: impl FnMut(&mut Watch) -> Result<(V, Duration)>,
 ) -> Result<(V, f64)> {
-    let (mut result, mut best) = solve(&mut Watch::new(true, arguments.final_span()))?;
+    let (mut result, mut best) = solve(&mut Watch::new(true, arguments.problem.final_span()))?;
     for _ in 1..arguments.repeat {
         let (again, time) = solve(&mut Watch::new(false, None))?;
         (result, best) = (again, best.min(time));

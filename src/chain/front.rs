@@ -6,7 +6,6 @@
 //! width of a vector changes no bit.
 
 use crate::kernel::Aligned;
-use crate::processor::at_level;
 use crate::scalar::{Arithmetic, Scalar};
 
 /// The numbers in a vector, to a multiple of which rows are padded.

@@ -70,7 +70,9 @@ impl<T: Scalar> Criterion<T> for Discounted<T> {
         let values = memory.into_values(sweep.bias().iter().map(|h| h.plus(&level)));
         // Adding an entry to the level errs by a roundoff of the sum, and by no more than the entry.
         let span = Magnitude::of(sweep.floor());
-        let adding = span.min((Magnitude::of(&level) + span) * model.format().roundoff());
+        let adding = span.min(
+            (Magnitude::of(&level) + span) * model.format().roundoff() + level.sum_underflow(),
+        );
         let conclusion = Conclusion::of_values(values, error + adding, self.epsilon);
         Conclusion { wider_policy: enclosure.wider_policy, ..conclusion }
     }

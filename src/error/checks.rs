@@ -54,12 +54,14 @@ pub(crate) fn check_vector<T: Scalar>(
     })
 }
 
+/// The least greatest exponent that leaves room for the constants of a sweep.
+const LEAST_RANGE: i32 = 3;
+
 /// Whether [`check_format`] passes, which the compiler can tell for most types.
 #[inline(always)]
 pub(crate) fn is_permitted(format: Format) -> bool {
     let Format::Float { bits, max_exponent, .. } = format else { return true };
-    (2..=limits::PRECISION).contains(&bits)
-        && max_exponent >= (limits::RADIUS as u32).ilog2() as i32
+    (2..=limits::PRECISION).contains(&bits) && max_exponent >= LEAST_RANGE
 }
 
 pub(crate) fn check_format(format: Format) -> Result<(), Fault> {
@@ -68,11 +70,17 @@ pub(crate) fn check_format(format: Format) -> Result<(), Fault> {
     };
     if format == Format::FIXED_POINT {
         Err(Fault::value("the scalar type", "fixed-point", "floating-point or exact"))
+    } else if bits == 1 {
+        Err(Fault::value(
+            "the precision",
+            bits,
+            "from 2 bits up, with one more unless it rounds to nearest",
+        ))
     } else if !(2..=limits::PRECISION).contains(&bits) {
         let expected = format_args!("from 2 to {} bits", limits::PRECISION);
         Err(Fault::value("the precision", bits, expected))
     } else {
-        let expected = format_args!("large enough for {}", limits::RADIUS);
+        let expected = format_args!("at least {LEAST_RANGE}");
         Err(Fault::value("the scalar's greatest exponent", max_exponent, expected))
     }
 }

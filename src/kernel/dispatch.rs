@@ -4,10 +4,13 @@ use std::any::{Any, TypeId};
 use std::fmt;
 
 use fearless_simd::{Level, Simd, f32x8, f64x4, f64x8, prelude::SimdBase};
+use half::{bf16, f16};
 
-use super::lanes::{Adapted, Holder, Lanes, Native, Single, Vector};
-use crate::processor::at_level;
-use crate::scalar::{NumFloat, Scalar, Simba, Vectors};
+use super::holders::{Adapted, Holder, Native};
+use super::lanes::{Lanes, Single, Vector};
+use super::soft::Soft;
+use crate::scalar::soft::Grid;
+use crate::scalar::{NumFloat, Scalar, Simba, SoftFloat, Vectors};
 
 /// A kind of pass, known by the work that it takes.
 pub(crate) trait PassKind: 'static {
@@ -19,59 +22,86 @@ pub(crate) trait Recipe<P: PassKind> {
     fn run<T: Scalar, L: Lanes<T, W>, const W: usize>(l: L, work: &mut P::Work<'_, T>);
 }
 
-type Pass<T, P> = for<'w, 'a> fn(Level, &'w mut <P as PassKind>::Work<'a, T>);
+/// What a pass runs on.
+#[derive(Clone, Debug)]
+pub(crate) struct Machine<T> {
+    pub(crate) level: Level,
+    pub(crate) zero: T,
+    /// The number of the sweep, which stochastic rounding draws on.
+    pub(crate) sweep: u64,
+}
+
+type Pass<T, P> = for<'w, 'a> fn(&Machine<T>, &'w mut <P as PassKind>::Work<'a, T>);
 
 /// A pass for one scalar.
 pub(crate) struct Compiled<T: Scalar, P: PassKind>(Pass<T, P>);
 
+/// A pass for each of the crate's own floats.
+pub(crate) struct Ready<P: PassKind> {
+    double: Compiled<f64, P>,
+    single: Compiled<f32, P>,
+    half: Compiled<f16, P>,
+    brain: Compiled<bf16, P>,
+    soft: Compiled<SoftFloat, P>,
+}
+
+impl<P: PassKind> Ready<P> {
+    pub(crate) const fn new<R: Recipe<P>>() -> Self {
+        Self {
+            double: Compiled(
+                |on, work| at_level!(on.level, simd => in_doubles::<_, f64, P, R, _>(simd, Native, work)),
+            ),
+            single: Compiled(
+                |on, work| at_level!(on.level, simd => in_singles::<_, f32, P, R, _>(simd, Native, work)),
+            ),
+            half: Compiled(in_halves::<f16, P, R>),
+            brain: Compiled(in_halves::<bf16, P, R>),
+            soft: Compiled(in_soft::<P, R>),
+        }
+    }
+}
+
 impl<T: Scalar, P: PassKind> Compiled<T, P> {
     #[inline]
-    pub(crate) fn run(&self, level: Level, work: &mut P::Work<'_, T>) {
-        (self.0)(level, work);
+    pub(crate) fn run(&self, machine: &Machine<T>, work: &mut P::Work<'_, T>) {
+        (self.0)(machine, work);
     }
 
-    /// The pass of the recipe `R`, given those that are `ready` for `f64` and `f32`.
-    pub(crate) fn choose<R: Recipe<P>>(ready: [&dyn Any; 2]) -> Self {
+    /// The pass of the recipe `R`, given those that are `ready`.
+    pub(crate) fn choose<R: Recipe<P>>(ready: &'static Ready<P>) -> Self {
         // The constant conditions keep a program from compiling passes that it cannot use.
-        if const { matches!(T::VECTORS, Vectors::Compiled) } {
-            let found = ready.into_iter().find_map(<dyn Any>::downcast_ref::<Self>);
-            return *found.unwrap_or_else(|| unreachable!("`f64` and `f32` are both compiled"));
+        if const { matches!(T::VECTORS, Vectors::Compiled | Vectors::Rounded) } {
+            let all: [&dyn Any; 5] =
+                [&ready.double, &ready.single, &ready.half, &ready.brain, &ready.soft];
+            let found = all.into_iter().find_map(<dyn Any>::downcast_ref::<Self>);
+            return *found.unwrap_or_else(|| unreachable!("each of the crate's floats is ready"));
         } else if const { matches!(T::VECTORS, Vectors::Adapted) && size_of::<T>() == 8 } {
             if adapts::<T, f64>() {
-                return Self(|level, work| in_doubles::<T, P, R, Adapted>(level, work));
+                return Self(
+                    |on, work| at_level!(on.level, simd => in_doubles::<_, T, P, R, _>(simd, Adapted, work)),
+                );
             }
         } else if const { matches!(T::VECTORS, Vectors::Adapted) && size_of::<T>() == 4 }
             && adapts::<T, f32>()
         {
-            return Self(|level, work| in_singles::<T, P, R, Adapted>(level, work));
+            return Self(
+                |on, work| at_level!(on.level, simd => in_singles::<_, T, P, R, _>(simd, Adapted, work)),
+            );
         }
         Self(|_, work| R::run::<T, _, 1>(Single, work))
     }
 }
 
-impl<P: PassKind> Compiled<f64, P> {
-    pub(crate) const fn double<R: Recipe<P>>() -> Self {
-        Self(|level, work| in_doubles::<f64, P, R, Native>(level, work))
-    }
-}
-
-impl<P: PassKind> Compiled<f32, P> {
-    pub(crate) const fn single<R: Recipe<P>>() -> Self {
-        Self(|level, work| in_singles::<f32, P, R, Native>(level, work))
-    }
-}
-
-/// A recipe's passes for the scalar in use. Those for `f64` and `f32` are statics, so the vector
-/// code is compiled once, in this crate, and not again in each program that uses it.
+/// A recipe's passes for the scalar in use. Those for the crate's own floats are in a static, so the
+/// vector code is compiled once, in this crate, and not again in each program that uses it.
 macro_rules! compiled {
     ($recipe:ty) => {
         $crate::kernel::compiled!($recipe, $recipe)
     };
     ($recipe:ty, $kind:ty) => {{
-        use $crate::kernel::Compiled;
-        static DOUBLE: Compiled<f64, $kind> = Compiled::double::<$recipe>();
-        static SINGLE: Compiled<f32, $kind> = Compiled::single::<$recipe>();
-        Compiled::<_, $kind>::choose::<$recipe>([&DOUBLE, &SINGLE])
+        use $crate::kernel::{Compiled, Ready};
+        static READY: Ready<$kind> = Ready::new::<$recipe>();
+        Compiled::<_, $kind>::choose::<$recipe>(&READY)
     }};
 }
 pub(crate) use compiled;
@@ -82,37 +112,82 @@ fn adapts<T: Any, E: Any>() -> bool {
     [TypeId::of::<Simba<E>>(), TypeId::of::<NumFloat<E>>()].contains(&TypeId::of::<T>())
 }
 
-/// Whether a scalar's passes run in vectors.
+/// Whether a scalar's passes run in vectors of its own type.
 #[inline]
 pub(crate) fn has_vectors<T: Scalar>() -> bool {
     matches!(T::VECTORS, Vectors::Compiled) || adapts::<T, f64>() || adapts::<T, f32>()
 }
 
 #[inline(always)]
-fn in_doubles<T: Scalar, P: PassKind, R: Recipe<P>, H: Holder<T, f64>>(
-    level: Level,
+fn in_doubles<S: Simd, T: Scalar, P: PassKind, R: Recipe<P>, H>(
+    simd: S,
+    holder: H,
     work: &mut P::Work<'_, T>,
-) {
-    #[inline(always)]
-    fn run<S: Simd, T: Scalar, P: PassKind, R: Recipe<P>, H: Holder<T, f64>>(
-        simd: S,
-        work: &mut P::Work<'_, T>,
-    ) {
-        if const { S::f64s::LEN == 8 } {
-            R::run::<T, _, 8>(Vector::<S, f64x8<S>, H>::new(simd), work);
-        } else {
-            R::run::<T, _, 4>(Vector::<S, f64x4<S>, H>::new(simd), work);
-        }
+) where
+    H: Holder<T, S, f64x8<S>, 8> + Holder<T, S, f64x4<S>, 4>,
+{
+    if const { S::f64s::LEN == 8 } {
+        R::run::<T, _, 8>(Vector::<S, f64x8<S>, H>::new(simd, holder), work);
+    } else {
+        R::run::<T, _, 4>(Vector::<S, f64x4<S>, H>::new(simd, holder), work);
     }
-    at_level!(level, simd => run::<_, T, P, R, H>(simd, work));
 }
 
 #[inline(always)]
-fn in_singles<T: Scalar, P: PassKind, R: Recipe<P>, H: Holder<T, f32>>(
-    level: Level,
+fn in_singles<S: Simd, T: Scalar, P: PassKind, R: Recipe<P>, H>(
+    simd: S,
+    holder: H,
+    work: &mut P::Work<'_, T>,
+) where
+    H: Holder<T, S, f32x8<S>, 8>,
+{
+    R::run::<T, _, 8>(Vector::<S, f32x8<S>, H>::new(simd, holder), work);
+}
+
+#[cfg(target_arch = "x86_64")]
+fn in_halves<T: Scalar + super::halves::Half, P: PassKind, R: Recipe<P>>(
+    on: &Machine<T>,
     work: &mut P::Work<'_, T>,
 ) {
-    at_level!(level, simd => R::run::<T, _, 8>(Vector::<_, f32x8<_>, H>::new(simd), work));
+    match on.level.as_avx2() {
+        Some(simd) => simd.vectorize(
+            #[inline(always)]
+            || in_singles::<_, T, P, R, _>(simd, super::halves::Halves, work),
+        ),
+        None => R::run::<T, _, 1>(Single, work),
+    }
+}
+
+#[cfg(not(target_arch = "x86_64"))]
+fn in_halves<T: Scalar, P: PassKind, R: Recipe<P>>(_: &Machine<T>, work: &mut P::Work<'_, T>) {
+    R::run::<T, _, 1>(Single, work);
+}
+
+fn in_soft<P: PassKind, R: Recipe<P>>(on: &Machine<SoftFloat>, work: &mut P::Work<'_, SoftFloat>) {
+    /// Says whether it has done the work, which is not worth compiling for the narrowest vectors.
+    #[inline(always)]
+    fn quickly<S: Simd, P: PassKind, R: Recipe<P>>(
+        simd: S,
+        like: SoftFloat,
+        work: &mut P::Work<'_, SoftFloat>,
+    ) -> bool {
+        if const { S::f64s::LEN >= 4 || !cfg!(target_arch = "x86_64") } {
+            in_doubles::<S, _, P, R, _>(
+                simd,
+                Soft::<true>::new(like, &Grid::of(like.precision())),
+                work,
+            );
+            return true;
+        }
+        false
+    }
+    let (like, format) = (on.zero.in_sweep(on.sweep), on.zero.precision());
+    if !(Grid::is_quick(format)
+        && at_level!(on.level, simd => quickly::<_, P, R>(simd, like, work)))
+    {
+        let grid = Grid::of(format);
+        at_level!(on.level, simd => in_doubles::<_, _, P, R, _>(simd, Soft::<false>::new(like, &grid), work));
+    }
 }
 
 impl<T: Scalar, P: PassKind> Clone for Compiled<T, P> {

@@ -1,17 +1,17 @@
 //! Arithmetic on `W` numbers at once, so that each kernel is written once for vectors of floats
 //! and for single big numbers. Every lane computes what a single number would.
 
-use std::any::Any;
 use std::borrow::Borrow;
 use std::marker::PhantomData;
 
-use bytemuck::TransparentWrapper;
 use fearless_simd::Level;
 use fearless_simd::prelude::*;
 
+use super::holders::Holder;
 use super::logarithm::Binary;
 use crate::model::layout::BLOCK;
-use crate::scalar::{Arithmetic, Magnitude, NumFloat, Scalar, Simba};
+use crate::scalar::soft::Operation;
+use crate::scalar::{Arithmetic, Magnitude, Scalar};
 
 /// Constants in every lane.
 #[derive(Clone, Debug)]
@@ -77,11 +77,6 @@ pub(crate) trait Lanes<T, const W: usize>: Copy {
     }
 }
 
-/// Defines methods that are always inlined, as they must be to take on their caller's target features.
-macro_rules! inlined {
-    ($($method:item)*) => { $(#[inline(always)] $method)* };
-}
-
 /// One lane, for any scalar.
 #[derive(Clone, Copy)]
 pub(crate) struct Single;
@@ -135,97 +130,41 @@ impl<T: Scalar> Lanes<T, 1> for Single {
     }
 }
 
-/// How a scalar `T` holds the hardware float `E`.
-pub(crate) trait Holder<T, E: SimdElement>: Copy {
-    fn make(float: E) -> T;
-    fn floats<const W: usize>(numbers: &[T; W]) -> &[E];
-    fn floats_mut<const W: usize>(numbers: &mut [T; W]) -> &mut [E];
+/// The lanes of the vector type `V`, which `H` holds numbers in.
+#[derive(Clone, Copy)]
+pub(crate) struct Vector<S, V, H>(S, H, PhantomData<V>);
 
+impl<S: Simd, V: SimdFloat<S>, H> Vector<S, V, H> {
     inlined! {
-        fn get(number: &T) -> E { Self::floats(std::array::from_ref(number))[0] }
-        fn load<S: Simd, V: SimdBase<S, Element = E>, const W: usize>(simd: S, numbers: &[T; W]) -> V {
-            V::from_slice(simd, Self::floats(numbers))
-        }
-        fn store<S: Simd, V: SimdBase<S, Element = E>, const W: usize>(vector: V, to: &mut [T; W]) {
-            vector.store_slice(Self::floats_mut(to));
-        }
+        pub(crate) fn new(simd: S, holder: H) -> Self { Self(simd, holder, PhantomData) }
+        fn load<T, const W: usize>(self, x: &[T; W]) -> V where H: Holder<T, S, V, W> { self.1.load(self.0, x) }
     }
 }
 
-/// It is that float.
-#[derive(Clone, Copy)]
-pub(crate) struct Native;
-
-impl<E: SimdElement> Holder<E, E> for Native {
-    inlined! {
-        fn make(float: E) -> E { float }
-        fn floats<const W: usize>(numbers: &[E; W]) -> &[E] { numbers }
-        fn floats_mut<const W: usize>(numbers: &mut [E; W]) -> &mut [E] { numbers }
-    }
-}
-
-const NOT_ADAPTED: &str = "only adapters of this float are dispatched here";
-
-/// It is an adapter round that float. The tests of its type compile to nothing.
-#[derive(Clone, Copy)]
-pub(crate) struct Adapted;
-
-impl<T: Scalar, E: SimdElement + Scalar<Precision = ()>> Holder<T, E> for Adapted {
-    inlined! {
-        fn make(float: E) -> T {
-            let adapters: [&dyn Any; 2] = [&Simba(float), &NumFloat(float)];
-            let made = adapters[0].downcast_ref::<T>().or(adapters[1].downcast_ref());
-            made.unwrap_or_else(|| unreachable!("{NOT_ADAPTED}")).clone()
-        }
-        fn floats<const W: usize>(numbers: &[T; W]) -> &[E] {
-            let numbers: &dyn Any = numbers;
-            if numbers.is::<[Simba<E>; W]>() {
-                Simba::peel_slice(numbers.downcast_ref::<[_; W]>().expect(NOT_ADAPTED))
-            } else {
-                NumFloat::peel_slice(numbers.downcast_ref::<[_; W]>().expect(NOT_ADAPTED))
-            }
-        }
-        fn floats_mut<const W: usize>(numbers: &mut [T; W]) -> &mut [E] {
-            let numbers: &mut dyn Any = numbers;
-            if numbers.is::<[Simba<E>; W]>() {
-                Simba::peel_slice_mut(numbers.downcast_mut::<[_; W]>().expect(NOT_ADAPTED))
-            } else {
-                NumFloat::peel_slice_mut(numbers.downcast_mut::<[_; W]>().expect(NOT_ADAPTED))
-            }
-        }
-    }
-}
-
-/// The lanes of the vector type `V`.
-#[derive(Clone, Copy)]
-pub(crate) struct Vector<S, V, H>(S, PhantomData<(V, H)>);
-
-impl<S: Simd, V, H> Vector<S, V, H>
+/// Zero outside a mask.
+#[inline(always)]
+fn masked<S: Simd, V>(mask: V::Mask, x: V) -> V
 where
     V: SimdFloat<S, ByteVector: SimdInt<S>>,
     V::Mask: SimdMask<S, Ints: SimdBase<S, ByteVector = V::ByteVector>>,
 {
-    inlined! {
-        pub(crate) fn new(simd: S) -> Self { Self(simd, PhantomData) }
-        fn load<T, const W: usize>(self, x: &[T; W]) -> V where H: Holder<T, V::Element> { H::load(self.0, x) }
-        fn masked<T, const W: usize>(self, mask: V::Mask, x: &[T; W]) -> V where H: Holder<T, V::Element> {
-            V::from_bytes(mask.to_vector().to_bytes() & H::load::<S, V, W>(self.0, x).to_bytes())
-        }
-    }
+    V::from_bytes(mask.to_vector().to_bytes() & x.to_bytes())
 }
 
 impl<T, S, V, H, const W: usize> Lanes<T, W> for Vector<S, V, H>
 where
+    T: Scalar,
     S: Simd,
-    V: SimdFloat<S, Element: From<f32> + Binary, ByteVector: SimdInt<S>>,
+    V: SimdFloat<S, Element: From<f32>, ByteVector: SimdInt<S>>,
     V::Mask: SimdMask<S, Ints: SimdBase<S, ByteVector = V::ByteVector>>,
-    H: Holder<T, V::Element>,
+    H: Holder<T, S, V, W>,
+    V::Element: Binary,
 {
     type Mask = V::Mask;
 
     inlined! {
         fn constants(self, _: &Constants<T>) -> impl Borrow<Constants<T>> {
-            let all = |x: f32| std::array::from_fn(|_| H::make(x.into()));
+            let all = |x: f32| std::array::from_fn(|_| self.1.make(x.into()));
             Constants { zero: all(0.0), half: all(0.5), one: all(1.0), two: all(2.0) }
         }
         fn apart(self, work: impl FnOnce()) { out_of_line(self.0, work) }
@@ -238,25 +177,24 @@ where
             }
             prefetch(self.0.level(), start.wrapping_add(bytes.saturating_sub(1)));
         }
-        fn set(self, to: &mut [T; W], x: &[T; W]) { H::store(self.load(x), to) }
-        fn splat(self, to: &mut [T; W], x: &T) { H::store(V::splat(self.0, H::get(x)), to) }
-        fn gather(self, to: &mut [T; W], values: &[T], at: &[u32; W]) {
-            H::store(V::from_fn(self.0, #[inline(always)] |lane| H::get(&values[at[lane] as usize])), to);
-        }
-        fn add(self, to: &mut [T; W], x: &[T; W]) { H::store(self.load(to) + self.load(x), to) }
-        fn sub(self, to: &mut [T; W], x: &[T; W]) { H::store(self.load(to) - self.load(x), to) }
-        fn mul(self, to: &mut [T; W], x: &[T; W]) { H::store(self.load(to) * self.load(x), to) }
-        fn div(self, to: &mut [T; W], x: &[T; W]) { H::store(self.load(to) / self.load(x), to) }
-        fn sqrt(self, to: &mut [T; W]) { H::store(self.load(to).sqrt(), to) }
+        fn set(self, to: &mut [T; W], x: &[T; W]) { self.1.copy(self.0, x, to) }
+        fn splat(self, to: &mut [T; W], x: &T) { self.1.store(V::splat(self.0, self.1.get(x)), to) }
+        fn gather(self, to: &mut [T; W], values: &[T], at: &[u32; W]) { self.1.gather(self.0, values, at, to) }
+        fn add(self, to: &mut [T; W], x: &[T; W]) { self.1.operate(Operation::Add, to, self.load(x)) }
+        fn sub(self, to: &mut [T; W], x: &[T; W]) { self.1.operate(Operation::Subtract, to, self.load(x)) }
+        fn mul(self, to: &mut [T; W], x: &[T; W]) { self.1.operate(Operation::Multiply, to, self.load(x)) }
+        fn div(self, to: &mut [T; W], x: &[T; W]) { self.1.operate(Operation::Divide, to, self.load(x)) }
+        fn sqrt(self, to: &mut [T; W]) { self.1.store_rounded(self.load(to).sqrt(), to) }
         fn binade(self, x: &mut [T; W], exponent: &mut [T; W]) {
             // The compiler turns this into vector instructions.
-            for (x, exponent) in H::floats_mut(x).iter_mut().zip(H::floats_mut(exponent)) {
-                (*exponent, *x) = x.binade();
+            for (x, exponent) in x.iter_mut().zip(exponent) {
+                let (power, inverse) = self.1.get(x).binade();
+                (*exponent, *x) = (self.1.make(power), self.1.make(inverse));
             }
         }
         // Platforms differ only on NaN and on the sign of a zero, which no result depends on.
-        fn max(self, to: &mut [T; W], x: &[T; W]) { H::store(self.load(to).max(self.load(x)), to) }
-        fn min(self, to: &mut [T; W], x: &[T; W]) { H::store(self.load(to).min(self.load(x)), to) }
+        fn max(self, to: &mut [T; W], x: &[T; W]) { self.1.store(self.load(to).max(self.load(x)), to) }
+        fn min(self, to: &mut [T; W], x: &[T; W]) { self.1.store(self.load(to).min(self.load(x)), to) }
         fn lt(self, a: &[T; W], b: &[T; W]) -> V::Mask { self.load(a).simd_lt(self.load(b)) }
         fn le(self, a: &[T; W], b: &[T; W]) -> V::Mask { self.load(a).simd_le(self.load(b)) }
         fn first(self, count: usize) -> V::Mask {
@@ -264,16 +202,16 @@ where
         }
         fn bits(self, mask: V::Mask) -> u64 { mask.to_bitmask() }
         fn set_where(self, mask: V::Mask, to: &mut [T; W], x: &[T; W]) {
-            H::store(Select::<V>::select(mask, self.load(x), self.load(to)), to);
+            self.1.store(Select::<V>::select(mask, self.load(x), self.load(to)), to);
         }
-        fn add_where(self, mask: V::Mask, to: &mut [T; W], x: &[T; W]) { H::store(self.load(to) + self.masked(mask, x), to) }
+        fn add_where(self, mask: V::Mask, to: &mut [T; W], x: &[T; W]) { self.1.operate(Operation::Add, to, masked(mask, self.load(x))) }
         fn add_unless(self, mask: V::Mask, to: &mut [T; W], x: &[T; W]) { self.add_where(!mask, to, x) }
-        fn min_where(self, mask: V::Mask, to: &mut [T; W], x: &[T; W]) { H::store(self.load(to).min(self.masked(mask, x)), to) }
+        fn min_where(self, mask: V::Mask, to: &mut [T; W], x: &[T; W]) { self.1.store(self.load(to).min(masked(mask, self.load(x))), to) }
         fn add_lanes_above<const HALF: usize>(self, to: &mut [T; W]) {
-            H::store(self.load(to) + self.load(to).rotate_elements_left::<HALF>(), to);
+            self.1.operate(Operation::Add, to, self.load(to).rotate_elements_left::<HALF>());
         }
-        fn greatest(self, to: &mut T, x: &[T; W]) { *to = H::make(self.load(x).reduce_max()) }
-        fn least(self, to: &mut T, x: &[T; W]) { *to = H::make(self.load(x).reduce_min()) }
+        fn greatest(self, to: &mut T, x: &[T; W]) { *to = self.1.make(self.load(x).reduce_max()) }
+        fn least(self, to: &mut T, x: &[T; W]) { *to = self.1.make(self.load(x).reduce_min()) }
     }
 }
 

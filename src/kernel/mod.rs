@@ -7,6 +7,9 @@ mod aligned;
 mod direction;
 mod dispatch;
 mod forecast;
+#[cfg(target_arch = "x86_64")]
+mod halves;
+mod holders;
 mod lanes;
 mod logarithm;
 mod outlook;
@@ -14,6 +17,7 @@ mod panels;
 mod passes;
 mod ranks;
 mod rows;
+mod soft;
 mod spare;
 mod sums;
 mod vectors;
@@ -21,7 +25,7 @@ mod vectors;
 pub(crate) use aligned::{Aligned, refill};
 pub(crate) use direction::Direction;
 
-pub(crate) use dispatch::{Compiled, compiled, has_vectors};
+pub(crate) use dispatch::{Compiled, Machine, Ready, compiled, has_vectors};
 pub(crate) use lanes::{Constants, Lanes, Single, window};
 pub(crate) use logarithm::{LOGARITHM_ROUNDINGS, ln_1p};
 pub(crate) use panels::BuiltRows;

@@ -77,7 +77,7 @@ impl<'a, T: Scalar, R: RadiusRule> Estimator<'a, T, R> {
         if tally.visits == 0 {
             return Ok(Head {
                 reward: self.zero.constant(sign) * &self.top_reward,
-                radius: self.zero.constant(limits::RADIUS),
+                radius: self.zero.constant(T::format(self.zero.precision()).largest_radius()),
             });
         }
         let (Widths { bonus, radius, .. }, zero) = (self.widths(tally)?, &self.zero);
@@ -85,7 +85,10 @@ impl<'a, T: Scalar, R: RadiusRule> Estimator<'a, T, R> {
         let reward = counts.least_reward + share * (counts.greatest_reward - counts.least_reward);
         let reward =
             zero.constant(sign) * round_up(sign * reward, zero, true).lesser(&self.top_reward);
-        Ok(Head { reward, radius: round_up(radius, zero, true) })
+        Ok(Head {
+            reward,
+            radius: round_up(radius.min(T::format(zero.precision()).largest_radius()), zero, true),
+        })
     }
 
     /// The same with its row.

@@ -6,11 +6,11 @@ use super::head::{Radius, Rewards};
 use super::intake::Intake;
 use super::layout::Extras;
 use super::placing::Place;
-use super::rounding::{Flaw, Rounding, Slip};
+use super::rounding::{Flaw, Grain, Rounding, Slip};
 use super::staging::Staging;
 use super::{Draft, Model, ModelBuilder, ModelView, Pair};
 use crate::error::{Fault, Result, check_format};
-use crate::scalar::{Arithmetic, Scalar};
+use crate::scalar::{Arithmetic, RoundingMode, Scalar, SoftFloat, SoftFormat};
 
 impl<T: Scalar> ModelView<'_, T> {
     /// The same model in another scalar, each number correctly rounded. The new model remembers
@@ -49,10 +49,23 @@ impl<T: Scalar> ModelView<'_, T> {
         radius: Option<&T>,
         pairs: impl Iterator<Item = Pair<'a, T>>,
     ) -> Result<Model<U>> {
+        self.rebuild_stored(precision, radius, None, pairs)
+    }
+
+    /// The same, with the rows rounded to a `storage` on their way if there is one.
+    pub(super) fn rebuild_stored<'a, U: Scalar>(
+        &'a self,
+        precision: U::Precision,
+        radius: Option<&T>,
+        storage: Option<SoftFormat>,
+        pairs: impl Iterator<Item = Pair<'a, T>>,
+    ) -> Result<Model<U>> {
         check_format(U::format(precision))?;
         check_derivatives::<_, U>(self.zero(), precision)?;
         let (mut staging, mut draft) = (Staging::new(self.state_count())?, Draft::default());
         let (mut intake, earlier) = (Intake::new(self.state_count(), self.sums), self.rounding());
+        let storage = storage.map(|format| format.rounding(RoundingMode::Nearest));
+        let mut narrow = storage.map(|format| (Intake::new(self.state_count(), self.sums), format));
 
         for pair in pairs {
             let Pair { state, action, .. } = pair;
@@ -62,14 +75,26 @@ impl<T: Scalar> ModelView<'_, T> {
             let rewards = Rewards::of(&pair, precision).map_err(at)?;
             let radius =
                 Radius::<U>::rounded(new_radius.unwrap_or(pair.radius), precision).map_err(at)?;
-            let fitted = intake
-                .fit_stored(row, pair.zeros, &radius.value, earlier, new_radius.is_none())
-                .map_err(at)?;
+            let fitted = match &mut narrow {
+                None => {
+                    intake.fit_stored(row, pair.zeros, &radius.value, earlier, new_radius.is_none())
+                }
+                Some((narrow, format)) => {
+                    // Only the box with the scalar's own radius counts, and that is checked next.
+                    let roomy = SoftFloat::new(1.0, *format);
+                    let fitted = narrow.fit_stored(row, pair.zeros, &roomy, earlier, true);
+                    intake.take_over(narrow, &radius.value).and(fitted)
+                }
+            }
+            .map_err(at)?;
             staging.push(
                 Place { state, action },
                 intake.admit_rounded(rewards, radius, fitted),
                 None,
             )?;
+        }
+        if let Some(format) = storage.filter(|_| intake.rounding.rows_rounded) {
+            intake.rounding.grain = Grain::of(format.declared());
         }
         intake.rounding = intake.rounding.after(*earlier);
         let mut model = Model::finish(staging, intake)?;

@@ -152,7 +152,7 @@ impl<T: Scalar> Radius<T> {
         Ok(match (zero + radius).round_to(precision) {
             Some((value, error)) => Self::with_error(value, error, large),
             None => Self {
-                value: T::from_f64(limits::RADIUS, precision),
+                value: T::from_f64(T::format(precision).largest_radius(), precision),
                 slip: Slip::default(),
                 large_error: Magnitude::INFINITE,
             },

@@ -9,11 +9,12 @@ use super::draft::Draft;
 use super::entries::{Entries, Row};
 use super::head::{Radius, Rewards};
 use super::layout::Extras;
+use super::mixed::too_wide;
 use super::rounding::{Flaw, Grain, Rounding};
 use super::row_sum::{REPAIRABLE, RowSums, Shortfall, Total};
 use super::storing::{Admitted, Numbers};
 use crate::error::{Fault, Result, check_format, check_reward, is_permitted};
-use crate::scalar::{Arithmetic, Magnitude, Rational, Scalar};
+use crate::scalar::{Arithmetic, Magnitude, Rational, Scalar, SoftFloat};
 
 /// A row that has been made fit to store, and waits in the intake for the rest of its pair.
 pub(super) struct Fitted {
@@ -256,6 +257,23 @@ impl<T: Scalar> Intake<T> {
             defect_of(row.columns()[0]) + fitted.defect
         };
         Ok(Fitted { given_defect })
+    }
+
+    /// Takes the row that was fitted to a narrower format, just as it is there.
+    pub(super) fn take_over(
+        &mut self,
+        narrow: &Intake<SoftFloat>,
+        radius: &T,
+    ) -> Result<(), Fault> {
+        let (zero, stored) = (radius.zero_like(), &narrow.fitted);
+        let is_held =
+            |p: &SoftFloat| T::from_f64(p.to_f64(), zero.precision()).to_f64() == p.to_f64();
+        if !stored.entries.as_row().columns().into_iter().flatten().all(is_held) {
+            return Err(too_wide(stored.entries.probability[0].precision()));
+        }
+        self.fitted.round_from(stored, &zero)?;
+        self.fitted.defect = stored.defect;
+        self.fitted.check_box(self.states, radius, &zero, true)
     }
 }
 

@@ -11,6 +11,7 @@ use std::ops::Range;
 
 pub(crate) use super::entries::{BLOCK, to_cache_line};
 use super::entries::{Entries, Row, release};
+use super::mixed::Packed;
 use super::rounding::{Flaw, Slip};
 use crate::scalar::Scalar;
 
@@ -145,6 +146,8 @@ pub(crate) struct Layout<T> {
     pub(crate) short: Entries<T>,
     pub(crate) sparse: Entries<T>,
     pub(crate) dense: Entries<T>,
+    /// The probabilities of `dense` in fewer bytes, until it changes.
+    pub(crate) packed: Option<Packed>,
     /// The entries of `sparse` and `dense` that edits have left unused.
     pub(super) waste: usize,
 }
@@ -167,6 +170,7 @@ impl<T: Scalar> Layout<T> {
             short: Entries::default(),
             sparse: Entries::default(),
             dense: Entries::default(),
+            packed: None,
             waste: 0,
         }
     }
@@ -204,7 +208,7 @@ impl<T: Scalar> Layout<T> {
         self.clear_blocks();
         self.sparse.clear();
         self.dense.clear();
-        Self { states, waste: 0, ..self }
+        Self { states, packed: None, waste: 0, ..self }
     }
 
     pub(super) fn release_spare_memory(&mut self) {

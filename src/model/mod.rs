@@ -15,6 +15,7 @@ mod intake;
 pub(crate) mod layout;
 mod matrices;
 mod meaning;
+mod mixed;
 mod orders;
 mod pair;
 mod placing;

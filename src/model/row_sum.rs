@@ -2,7 +2,6 @@
 
 use fearless_simd::Level;
 
-use crate::processor::at_level;
 use crate::scalar::{Arithmetic, Format, Magnitude, Rational, Scalar};
 
 /// What to do with a row whose sum is further from 1 than both 1e-5 and its type's rounding.

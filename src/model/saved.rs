@@ -85,7 +85,7 @@ impl<T: Scalar> Model<T> {
         for pair in saved.pairs {
             let place = Place { state: pair.state, action: pair.action };
             let numbers = pair
-                .restore(&mut row, states, &zero)
+                .restore(&mut row, states, &zero, saved.inherited_rounding.defect)
                 .map_err(|fault| fault.at(place.state, place.action))?;
             defect = defect.max(row.defect);
             staging.push(
@@ -157,6 +157,7 @@ impl SavedPair {
         row: &mut Draft<T>,
         states: usize,
         zero: &T,
+        known_defect: Magnitude,
     ) -> Result<Numbers<T>, Fault> {
         let (precision, len) = (zero.precision(), self.next.len());
         let [reward, radius] = self
@@ -177,7 +178,9 @@ impl SavedPair {
         }
         row.check(zero)?;
         let all_listed = row.entries.as_row().listed(zero).count() == len;
-        require(all_listed && row.sums_to_one(zero), "the row", "a distribution")?;
+        // The rows of mixed precision have the defect of their storage.
+        let sums_to_one = row.sums_to_one(zero) || row.defect <= known_defect;
+        require(all_listed && sums_to_one, "the row", "a distribution")?;
         row.check_box(states, &radius, zero, true)?;
 
         let [defect, error] = self.flaw.map(f32::from_bits);

@@ -196,6 +196,7 @@ impl<T: Scalar> Layout<T> {
         zero: &T,
     ) {
         let (index, lane, old) = (slot / BLOCK, slot % BLOCK, self.long(slot));
+        self.packed = None;
         self.transitions = self.transitions - self.listed(slot) + pair.listed;
         let long = Kind::of(pair.listed, self.states).map(|kind| {
             let long = Long { start: 0, listed: pair.listed as u32, kind };

@@ -2,7 +2,7 @@
 
 use std::any::Any;
 
-use super::{Format, Magnitude, Near, Rational, Scalar};
+use super::{Format, Magnitude, Near, Rational, Scalar, SoftFloat, SoftFormat};
 
 /// Arithmetic on borrowed numbers, for code outside the kernels.
 pub(crate) trait Arithmetic: Scalar {
@@ -69,6 +69,20 @@ pub(crate) trait Arithmetic: Scalar {
     /// The exact value of a number that is known to be finite.
     fn exact(&self) -> Rational {
         self.to_rational().unwrap_or_default()
+    }
+
+    /// The format, if this is a [`SoftFloat`].
+    #[inline(always)]
+    fn soft_format(&self) -> Option<SoftFormat> {
+        (self as &dyn Any).downcast_ref().map(SoftFloat::precision)
+    }
+
+    /// A bound on what a sum can lose to underflow: nothing, unless there are no subnormals.
+    #[inline]
+    fn sum_underflow(&self) -> Magnitude {
+        self.soft_format()
+            .filter(|format| format.flushes())
+            .map_or(Magnitude::ZERO, |format| format.declared().underflow())
     }
 
     fn has_dual_type(&self) -> bool {

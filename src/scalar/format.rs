@@ -4,6 +4,7 @@ use dashu_int::UBig;
 use dashu_int::ops::{BitTest, DivRem, PowerOfTwo, UnsignedAbs};
 
 use super::{Magnitude, Rational};
+use crate::limits;
 
 /// The set of numbers that a [`Scalar`](super::Scalar) holds.
 ///
@@ -117,6 +118,15 @@ impl Format {
     #[inline]
     pub(crate) fn fits_f64(self) -> bool {
         matches!(self, Self::Float { bits: ..=53, min_exponent: -1022.., max_exponent: ..=1023 })
+    }
+
+    /// What is stored in place of a radius that overflows: [`limits::RADIUS`], or the last power of two.
+    #[inline]
+    pub(crate) fn largest_radius(self) -> f64 {
+        match self {
+            Self::Float { max_exponent: last @ ..15, .. } => libm::exp2(last.into()),
+            _ => limits::RADIUS,
+        }
     }
 
     /// The unit roundoff u: the largest relative error of one rounding, underflow apart.

@@ -79,5 +79,5 @@ macro_rules! hardware_scalar {
 
 hardware_scalar!(f64, Format::ieee(53, 1023), Compiled, std::convert::identity);
 hardware_scalar!(f32, Format::ieee(24, 127), Compiled, |x| x as f32);
-hardware_scalar!(f16, Format::ieee(11, 15), None, |x| f16::from_f32(to_odd_f32(x)));
-hardware_scalar!(bf16, Format::ieee(8, 127), None, |x| bf16::from_f32(to_odd_f32(x)));
+hardware_scalar!(f16, Format::ieee(11, 15), Rounded, |x| f16::from_f32(to_odd_f32(x)));
+hardware_scalar!(bf16, Format::ieee(8, 127), Rounded, |x| bf16::from_f32(to_odd_f32(x)));

@@ -15,6 +15,7 @@ mod operators;
 mod rational;
 mod short;
 pub(crate) mod slices;
+pub(crate) mod soft;
 pub(crate) mod text;
 
 use std::fmt::Debug;
@@ -29,6 +30,7 @@ pub(crate) use magnitude::{Magnitude, SAFETY};
 pub(crate) use numeral::{Decimal, Numeral};
 pub use rational::Rational;
 pub(crate) use short::Near;
+pub use soft::{RoundingMode, SoftFloat, SoftFormat};
 pub use text::NumberError;
 
 /// Floats of any width. The two give the same bits, and MPFR is faster.
@@ -47,7 +49,9 @@ pub enum Vectors {
     None,
     /// Those that are compiled into this crate, for `f64` and `f32`.
     Compiled,
-    /// The same, compiled where they are used, if the adapter holds `f64` or `f32`.
+    /// The same for narrower floats, which are rounded after each operation.
+    Rounded,
+    /// Those of `f64` and `f32`, compiled where they are used, if the adapter holds `f64` or `f32`.
     Adapted,
 }
 

@@ -6,9 +6,8 @@ use std::sync::Arc;
 
 use super::{Analysis, ConfidenceSet, Properties, Ranking, SetKernel, merge_masses};
 use crate::error::{Error, Refusal, Result};
-use crate::limits;
 use crate::model::{ModelView, Pair, Set};
-use crate::scalar::{Rational, Scalar};
+use crate::scalar::{Format, Rational, Scalar};
 
 pub(crate) const STRAY_ROW: Refusal = Refusal {
     method: "a confidence set",
@@ -122,12 +121,15 @@ impl<T: Scalar> AnySet<T> {
         if self.properties.needs_centre {
             model.require_centres("a set round a centre")?;
         }
-        self.check_radius(!model.rounding().large_radius.is_finite())
+        self.check_radius(!model.rounding().large_radius.is_finite(), model.format())
     }
 
     /// Checks that the set is the same for a radius that was too large to store, if there was one.
-    pub(crate) fn check_radius(&self, too_large: bool) -> Result<()> {
-        if too_large && self.properties.radius_cap > limits::RADIUS {
+    pub(crate) fn check_radius(&self, too_large: bool, format: Format) -> Result<()> {
+        if too_large
+            && self.built_in().is_none()
+            && self.properties.radius_cap > format.largest_radius()
+        {
             let (method, what) =
                 ("a set with no `radius_cap`", "a radius that is infinite or overflows the scalar");
             return Err(Error::Unsupported { method, what });
@@ -174,7 +176,7 @@ impl<T: Scalar> AnySet<T> {
 
 pub(super) const NO_LOGARITHM: Refusal = Refusal {
     method: "a set that takes logarithms, as KL does,",
-    what: "scalars without a logarithm, such as rationals",
+    what: "scalars without a logarithm, such as rationals and floats with few exponent bits",
 };
 
 pub(super) fn has_logarithm<T: Scalar>(zero: &T) -> bool {

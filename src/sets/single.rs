@@ -100,7 +100,7 @@ pub(super) fn over_ball<T: Scalar>(
 ) -> Result<Optimum<T>> {
     let (set, zero) = (AnySet::new(set), span(values)?.zero_like());
     let radius = Radius::<T>::given(radius, zero.precision())?;
-    set.check_radius(!radius.large_error.is_finite())?;
+    set.check_radius(!radius.large_error.is_finite(), T::format(radius.value.precision()))?;
     optimize(&set, &checked_centre(centre, values)?, &radius.value, values, direction)
 }
 

@@ -2,7 +2,7 @@
 
 use crate::kernel::has_vectors;
 use crate::model::ModelView;
-use crate::scalar::{Format, Scalar};
+use crate::scalar::{Format, Scalar, Vectors};
 
 /// A sweep has steps of its own that cost as much as this many transitions in vectors.
 const VECTOR_OVERHEAD: u64 = 1024;
@@ -19,6 +19,9 @@ const LONG_SPARSE: u64 = 3;
 const ONE_LANE: u64 = 20;
 const ONE_LANE_DENSE: u64 = 5;
 const BUILT_ENTRY: u64 = 30;
+
+/// Rounding after each operation makes vectors about this many times slower.
+const ROUNDED: u64 = 4;
 
 /// The bytes of dense rows that vectors get through in a nanosecond.
 const BYTES_STREAMED: u64 = 64;
@@ -54,9 +57,11 @@ pub(super) fn nanoseconds<T: Scalar>(
         summary.dense.entries / each_state,
     ]
     .map(|n| n as u64);
-    let kernels = match has_vectors::<T>() {
-        true => short + LONG_SPARSE * sparse + dense * size_of::<T>() as u64 / BYTES_STREAMED,
-        false => ONE_LANE * (short + sparse) + ONE_LANE_DENSE * dense,
+    let in_vectors = short + LONG_SPARSE * sparse + dense * size_of::<T>() as u64 / BYTES_STREAMED;
+    let kernels = match T::VECTORS {
+        _ if has_vectors::<T>() => in_vectors,
+        Vectors::Rounded => ROUNDED * in_vectors,
+        _ => ONE_LANE * (short + sparse) + ONE_LANE_DENSE * dense,
     };
     let built = (short + sparse + dense) * built_pairs as u64 / model.pair_count() as u64;
     kernels * if logarithms { SEARCH_IN_VECTORS } else { 1 } + BUILT_ENTRY * built

@@ -186,7 +186,8 @@ impl Side {
         let (mut sum, zero) = (a.plus(b), a.zero_like());
         if *a != zero && *b != zero {
             // This exceeds half the gap to either neighbour, so adding it moves the sum at least to one.
-            let step = Magnitude::of(&sum) * T::format(a.precision()).roundoff();
+            let step =
+                Magnitude::of(&sum) * T::format(a.precision()).roundoff() + a.sum_underflow();
             sum += self.outwards(step.to_scalar::<T>(a.precision())?);
         }
         sum.simplify();

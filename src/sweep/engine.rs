@@ -7,8 +7,9 @@ use super::threads::{self, Share, Task};
 use super::{Operator, cost};
 use crate::error::Refusal;
 use crate::kernel::{
-    Aligned, Centre, Centring, Compiled, Constants, Context, Drift, Extremes, Flat, Measure,
-    Measuring, Ranks, Reach, Rewarded, Shared, Sorting, Spare, SweepWith, Sweeping, compiled,
+    Aligned, Centre, Centring, Compiled, Constants, Context, Drift, Extremes, Flat, Machine,
+    Measure, Measuring, Ranks, Reach, Rewarded, Shared, Sorting, Spare, SweepWith, Sweeping,
+    compiled,
 };
 use crate::model::ModelView;
 use crate::model::layout::BLOCK;
@@ -37,7 +38,7 @@ pub(super) struct Inputs<'a, T: Scalar> {
 
 #[derive(Clone, Debug)]
 pub(super) struct Engine<T: Scalar> {
-    pub(super) level: Level,
+    pub(super) machine: Machine<T>,
     pub(super) constants: Constants<T>,
     pub(super) built: Built<T>,
     kernel: Option<SetKernel<T>>,
@@ -53,7 +54,7 @@ impl<T: Scalar> Engine<T> {
     /// An engine that needs a [`reset`](Self::reset) before it can run.
     pub(super) fn new(zero: &T) -> Self {
         Self {
-            level: Level::new(),
+            machine: Machine { level: Level::new(), zero: zero.clone(), sweep: 0 },
             constants: Constants::new(zero),
             built: Built::new(),
             kernel: None,
@@ -68,6 +69,7 @@ impl<T: Scalar> Engine<T> {
 
     pub(super) fn reset(&mut self, model: &ModelView<'_, T>, set: &AnySet<T>) {
         (self.states, self.kernel) = (model.state_count(), set.kernel(model));
+        self.machine.sweep = 0;
         self.built.reset(model, set, self.kernel.as_ref());
         let sorting = self.kernel.as_ref().map_or(Sorting::default(), |kernel| kernel.sorting);
         self.ranks.reset(self.states, sorting, model.zero());
@@ -107,7 +109,7 @@ impl<T: Scalar> Engine<T> {
         let part = &mut self.shares[0].part;
         let spare = Spare::new(&self.constants.zero[0], &mut part.pool);
         self.measure.run(
-            self.level,
+            &self.machine,
             &mut Measure { new, old, count: self.states, out: &mut part.extremes, spare },
         );
     }
@@ -128,7 +130,7 @@ impl<T: Scalar> Engine<T> {
             anchor.unwrap_or(&part.extremes.top),
         );
         self.centre
-            .run(self.level, &mut Centre { to, from, count: self.states, anchor, scale, spare });
+            .run(&self.machine, &mut Centre { to, from, count: self.states, anchor, scale, spare });
     }
 
     #[inline]
@@ -156,8 +158,8 @@ impl<T: Scalar> Engine<T> {
         };
         let built = if builders.is_some() { &self.built.lanes[..] } else { &[] };
         let shared = Shared { context, bias, drift, direction: operator.direction, built };
-        let (pass, level) = (kernel.map_or(&self.flat, |kernel| &kernel.sweep), self.level);
-        Task { shared, builders, run: &|job| pass.run(level, job) }.spread(
+        let (pass, machine) = (kernel.map_or(&self.flat, |kernel| &kernel.sweep), &self.machine);
+        Task { shared, builders, run: &|job| pass.run(machine, job) }.spread(
             &mut self.shares,
             &mut out.best,
             &mut out.bounds,

@@ -28,7 +28,7 @@ use crate::error::Refusal;
 use crate::kernel::{Aligned, Extremes};
 use crate::model::ModelView;
 use crate::model::layout::Choice;
-use crate::scalar::{Arithmetic, Scalar};
+use crate::scalar::{Arithmetic, Scalar, SoftFormat, slices};
 
 /// The iterate, centred.
 #[derive(Clone, Debug)]
@@ -143,6 +143,7 @@ impl<T: Scalar> Sweep<T> {
 
     /// Moves the bias on to the centred F(h), and notes how far that can move an action's value.
     pub(crate) fn advance(&mut self) {
+        self.engine.machine.sweep += 1;
         self.skipping.begin(self.engine.extremes(), &self.bias.floor);
         if let Some(weight) = &self.operator.weight {
             let Bias { entries, blended, .. } = &mut self.bias;
@@ -182,6 +183,10 @@ impl<T: Scalar> Sweep<T> {
         let Extremes { bottom, top, .. } = self.engine.extremes();
         bias.floor.clone_from(bottom);
         bias.floor -= top;
+        if top.soft_format().is_some_and(SoftFormat::is_stochastic) {
+            // That difference need not have rounded as the entries did.
+            bias.floor.clone_from(slices::least(&bias.entries));
+        }
         bias.anchor.clone_from(top);
         if let Some(weight) = self.operator.weight.as_ref().filter(|_| blended) {
             bias.anchor /= weight;

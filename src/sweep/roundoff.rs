@@ -2,7 +2,7 @@
 
 use super::Sweep;
 use crate::model::ModelView;
-use crate::scalar::{Magnitude, Scalar};
+use crate::scalar::{Arithmetic, Magnitude, Scalar};
 use crate::sets::{Analysis, Properties};
 
 /// Roundings of numbers up to V outside the kernel: scaling the bias twice, a contending reward's
@@ -16,6 +16,9 @@ const BEST_ROUNDINGS: f64 = 4.0;
 /// once for the span and once for that level.
 const UNCENTRED: f64 = 2.0;
 
+/// No kernel has more sums than this for each of its products, with those of the criterion.
+const SUMS_PER_PRODUCT: f64 = 4.0;
+
 /// The error of a set's maximum, for each unit of V.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Roundoff {
@@ -27,6 +30,9 @@ pub(crate) struct Roundoff {
     pub(crate) input: Magnitude,
     /// From underflow. This one is absolute, and vanishes if V does.
     pub(crate) underflow: Magnitude,
+    /// From sums that underflow, where there are no subnormals. Those of values count as they are, and
+    /// those of masses for each unit of V.
+    pub(crate) flushing: Magnitude,
 }
 
 impl Roundoff {
@@ -50,6 +56,7 @@ impl Roundoff {
             defect: in_full(analysis.from_defect),
             input: in_full(input + empty_box),
             underflow: format.underflow() * analysis.products,
+            flushing: model.zero().sum_underflow() * (SUMS_PER_PRODUCT * analysis.products),
         }
     }
 }
@@ -102,7 +109,8 @@ impl<T: Scalar> Sweep<T> {
         let mixing = self.operator.mixture.as_ref().map_or(Magnitude::ZERO, |mixture| {
             // No action's value is above V, so the mean of their sizes is within 2V of their mean's.
             best = best + span + span;
-            mixture.error * best + roundoff.underflow * model.pair_count() as f64
+            mixture.error * best
+                + (roundoff.underflow + roundoff.flushing) * model.pair_count() as f64
         });
 
         let each_unit_of_span =
@@ -111,6 +119,7 @@ impl<T: Scalar> Sweep<T> {
         let arithmetic = each_unit_of_span * span
             + format.compounded(BEST_ROUNDINGS) * best
             + underflow
+            + roundoff.flushing * (span + Magnitude::new(1.0))
             + mixing;
 
         // Only rewards that can win matter, and those are near the greatest.

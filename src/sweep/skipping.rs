@@ -42,7 +42,10 @@ impl<T: Scalar> Slack<T> {
         }
         let all_rewards = range.plus(spread);
         // A value that has overflowed is no bound on a later one.
-        if factor.to_f64() >= USELESS_SLACK || !all_rewards.plus(&all_rewards).is_finite() {
+        if factor.to_f64() >= USELESS_SLACK
+            || !roundoff.flushing.is_zero()
+            || !all_rewards.plus(&all_rewards).is_finite()
+        {
             return None;
         }
         // An unbounded format's underflow is far below the rest of the slack, and slow to convert.

@@ -20,7 +20,7 @@ fn same_at_every_width<T: Scalar>(model: &ModelView<'_, T>) {
         let run = |level| {
             let mut sweep =
                 Sweep::new(model, Operator::plain(AnySet::new(&set), Direction::Optimistic));
-            sweep.engine.level = level;
+            sweep.engine.machine.level = level;
             for _ in 0..6 {
                 sweep.apply(model);
                 sweep.advance();
@@ -44,6 +44,15 @@ fn vector_width_changes_no_bit() {
     for model in random.iter().chain([&grid]) {
         same_at_every_width(model);
         same_at_every_width(&model.convert::<f32>().unwrap());
+        same_at_every_width(&model.convert::<crate::f16>().unwrap());
+        same_at_every_width(&model.convert::<crate::bf16>().unwrap());
+        for format in
+            ["e5m10", "e8m7:up", "e8m7:stochastic3", "e11m12:stochastic", "e9m40:zero:ftz"]
+        {
+            same_at_every_width(
+                &model.convert_at::<crate::SoftFloat>(format.parse().unwrap()).unwrap(),
+            );
+        }
     }
 }
 

@@ -82,5 +82,6 @@ pub(super) fn judged<T: Scalar>(mut solution: Solution<T>, tolerance: Magnitude)
 
 fn is_within<T: Scalar>(low: &T, high: &T, tolerance: Magnitude) -> bool {
     let width = Magnitude::of(&high.minus(low));
-    (width + width * T::format(low.precision()).compounded(1.0)).is_below(tolerance * TOLERANCES)
+    (width + width * T::format(low.precision()).compounded(1.0) + low.sum_underflow())
+        .is_below(tolerance * TOLERANCES)
 }
