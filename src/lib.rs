@@ -82,7 +82,10 @@ pub use solve::{
     ActionValues, Backup, Numbers, Run, Settings, Solution, SolveError, Solver, backup,
     iteration_bound, solve,
 };
-pub use study::{Agreement, Cause, Decision, Difference, FewestBits, Literal, Study, Trial};
+pub use study::{
+    Agreement, Cause, Decision, Difference, Ensemble, Fate, FewestBits, Literal, Member, Study,
+    Trial,
+};
 pub use {approx, nalgebra, nalgebra_sparse, num_bigint, num_traits};
 
 /// Runs the programs in the README and the manual as tests.

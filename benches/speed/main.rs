@@ -6,6 +6,7 @@ mod jobs;
 mod learning;
 mod methods;
 mod models;
+mod narrow;
 mod policies;
 mod scalars;
 mod sets;
@@ -17,7 +18,7 @@ mod timing;
 
 type Table = fn() -> evi::Result<()>;
 
-const TABLES: [(&str, Table); 20] = [
+const TABLES: [(&str, Table); 22] = [
     ("arrays", jobs::from_arrays),
     ("rows", jobs::from_rows),
     ("edits", jobs::edits_and_results),
@@ -27,6 +28,8 @@ const TABLES: [(&str, Table); 20] = [
     ("threads", solves::threads),
     ("scalars", scalars::against_reference),
     ("adapters", scalars::adapters),
+    ("narrow", narrow::formats),
+    ("mixed", narrow::mixed),
     ("sets", sets::against_straightforward),
     ("rewards", sets::transition_rewards),
     ("certified", methods::certified),

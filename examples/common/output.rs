@@ -1,9 +1,14 @@
-//! Ending an example.
+//! Running and ending an example.
 
 use std::io::{BufWriter, ErrorKind, StdoutLock, Write};
 use std::process::ExitCode;
 
 pub(crate) type Result<T> = std::result::Result<T, Box<dyn std::error::Error + Send + Sync>>;
+
+/// So many threads, or one for each core.
+pub(crate) fn pool(threads: Option<u16>) -> Result<rayon::ThreadPool> {
+    Ok(rayon::ThreadPoolBuilder::new().num_threads(threads.unwrap_or(0).into()).build()?)
+}
 
 /// Writes a report to standard output.
 pub(crate) fn print(

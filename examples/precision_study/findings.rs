@@ -1,28 +1,13 @@
-//! Running the study.
+//! The trials of the table.
 
-use evi::{
-    Agreement, Model, Outcome, Precision, Rational, Set, Settings, Solution, SolveError, Study,
-    Trial,
-};
+use evi::{Rational, Scheme, Study, Trial};
 use rayon::prelude::*;
 
-use crate::common::{Result, progress};
+use crate::Arguments;
+use crate::common::Result;
 
-/// The precisions of the gain plot and the maps.
-pub(crate) const BITS: [u32; 15] = [8, 12, 16, 20, 24, 28, 32, 36, 40, 44, 48, 52, 56, 60, 64];
-
-/// The maps' tolerances are ten to minus these.
-pub(crate) const DECADES: [i32; 8] = [1, 3, 5, 7, 9, 11, 13, 15];
-
-/// The literal iteration holds dense rows, so its map is left out above this many states.
-pub(crate) const LITERAL_STATES: usize = 100;
-
-/// The most sweeps that `f64` is given to show that the model converges at all.
-const PILOT_SWEEPS: u64 = 5_000_000;
-
-/// On a model that takes more sweeps than this, all but the table's runs stop at [`SHORT_CAP`].
-const MANY_SWEEPS: u64 = 100_000;
-pub(crate) const SHORT_CAP: u64 = 2000;
+/// The share of the whole time that any one run of the table may take, unless it was asked for by name.
+const SHARE_OF_A_RUN: f64 = 0.25;
 
 #[derive(Debug)]
 pub(crate) struct Findings {
@@ -31,91 +16,68 @@ pub(crate) struct Findings {
     pub(crate) first_state: usize,
     pub(crate) pairs: usize,
     pub(crate) epsilon: f64,
-    /// Where the set guarantees a contraction.
-    pub(crate) eta: Option<f64>,
-    pub(crate) reference: (Precision, Solution<Rational>),
+    /// The span at which a run ends, unless it has a horizon.
+    pub(crate) final_span: Option<f64>,
+    /// Whether the criterion has values instead of a gain.
+    pub(crate) has_values: bool,
+    pub(crate) study: Study<'static>,
     pub(crate) true_gain: Option<f64>,
-    pub(crate) trials: Vec<(Precision, evi::Result<Trial>)>,
-    /// The trials at [`BITS`].
-    pub(crate) ladder: Vec<Trial>,
-    pub(crate) fewest: evi::FewestBits,
-    /// For each of [`DECADES`] and each of [`BITS`], the solver's result and the literal iteration's.
-    pub(crate) map: Vec<Vec<(Agreement, Option<Agreement>)>>,
+    pub(crate) trials: Vec<(Scheme, evi::Result<Trial>)>,
+    /// The default precisions that there was no time for.
+    pub(crate) left_out: Vec<Scheme>,
 }
 
 impl Findings {
-    pub(crate) fn gather(
-        name: String,
-        model: &Model<Rational>,
-        epsilon: &Rational,
-        precisions: &[Precision],
-    ) -> Result<Self> {
-        let mut settings = Settings::new(epsilon.clone());
-        let bar = progress((2 + BITS.len() * (1 + DECADES.len())) as u64)?;
-        bar.tick();
-        let in_f64 = |settings: &Settings| {
-            evi::solve(&model.convert::<f64>().ok()?, settings)
-                .or_else(SolveError::last_iterate)
-                .ok()
+    pub(crate) fn gather(arguments: &Arguments) -> Result<Self> {
+        let (schemes, (model, name), problem) =
+            (arguments.schemes()?, arguments.load()?, &arguments.problem);
+        let precisions: Vec<_> = schemes.iter().map(|scheme| scheme.precision()).collect();
+        let seconds = arguments.seconds.as_secs_f64() * SHARE_OF_A_RUN;
+        let study = Study::within(&model, &problem.settings(), &precisions, seconds)
+            .map_err(|error| error.counted_from(model.first_state()))?;
+        let true_gain = study.true_gain().map(Rational::to_f64);
+        let is_quick = |scheme: &Scheme| {
+            scheme.precision().soft().is_some() || study.seconds(scheme.precision()) <= seconds
         };
-        let pilot = in_f64(&settings.clone().max_iterations(PILOT_SWEEPS));
-        let slow = pilot.as_ref().is_some_and(|pilot| pilot.iterations() > MANY_SWEEPS);
-        let short = settings.clone().max_iterations(SHORT_CAP);
-        if slow && pilot.is_some_and(|pilot| pilot.outcome() != Outcome::Converged) {
-            settings = short.clone();
-        }
-        let table = Study::new(model, &settings, precisions)?;
-        let trials = precisions.iter().copied().zip(table.trials()).collect();
-        bar.inc(1);
-
-        // Hundreds of runs follow, so on a slow model they get a short cap.
-        let capped = slow.then(|| Study::new(model, &short, &[])).transpose()?;
-        let (study, settings) = capped.as_ref().map_or((&table, settings), |study| (study, short));
-        let fewest = study.fewest_bits(2..=64)?;
-        bar.inc(1);
-        let ladder = BITS
-            .par_iter()
-            .filter_map(|&bits| study.trial(Precision::Bits(bits)).ok())
-            .inspect(|_| bar.inc(1))
+        let (schemes, left_out): (Vec<_>, _) = schemes
+            .into_iter()
+            .partition(|scheme| !arguments.precisions.is_empty() || is_quick(scheme));
+        let trials = schemes
+            .into_par_iter()
+            .with_max_len(1)
+            .map(|scheme| (scheme, study.trial(scheme)))
             .collect();
-
-        let literal =
-            model.state_count() <= LITERAL_STATES && study.literal(Precision::F64).is_ok();
-        let row = |decade: &i32| {
-            let study = Study::new(
-                model,
-                &settings.clone().epsilon(format!("1e-{decade}").parse::<Rational>()?),
-                &[],
-            )?;
-            let cell = |&bits: &u32| {
-                let literal = literal.then(|| study.literal(Precision::Bits(bits))).transpose()?;
-                bar.inc(1);
-                Ok((
-                    study.agreement(Precision::Bits(bits))?,
-                    literal.map(|literal| literal.agreement),
-                ))
-            };
-            BITS.par_iter().map(cell).collect::<Result<Vec<_>>>()
-        };
-        let map = DECADES.par_iter().map(row).collect::<Result<_>>()?;
-        bar.finish_and_clear();
         Ok(Self {
             name,
             states: model.state_count(),
             first_state: model.first_state(),
             pairs: model.pair_count(),
-            epsilon: epsilon.to_f64(),
-            eta: (model.set() == Set::L1).then(|| model.eta().to_f64()),
-            reference: (table.reference_precision(), table.reference().clone()),
-            true_gain: table.true_gain().map(Rational::to_f64),
+            epsilon: problem.epsilon.to_f64(),
+            final_span: problem.final_span(),
+            has_values: problem.discount.is_some() || problem.horizon.is_some(),
+            study,
+            true_gain,
             trials,
-            ladder,
-            fewest,
-            map,
+            left_out,
         })
     }
 
-    pub(crate) fn completed(&self) -> impl Iterator<Item = &Trial> {
+    pub(crate) fn completed(&self) -> impl Iterator<Item = &Trial> + Clone {
         self.trials.iter().filter_map(|(_, trial)| trial.as_ref().ok())
     }
+
+    /// What the errors are of.
+    pub(crate) fn quantity(&self) -> &'static str {
+        if self.has_values { "value" } else { "gain" }
+    }
+}
+
+/// The error of a trial's gain or values, where that is known.
+pub(crate) fn error(trial: &Trial) -> Option<f64> {
+    trial.gain_error.or(trial.value_error)
+}
+
+/// The most that its own bounds allow that error to be.
+pub(crate) fn bound(trial: &Trial) -> Option<f64> {
+    trial.gain_width.or(trial.value_width).map(|width| width / 2.0)
 }

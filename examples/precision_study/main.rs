@@ -1,22 +1,40 @@
-//! Compares precisions on one model: a table, a verdict, and CSV files and plots in a folder.
+//! Compares precisions on one model, or on many: a table, a recommendation, and CSV files and plots
+//! in a folder.
 //!
 //! ```text
 //! cargo run --release --all-features --example precision_study [MODEL.csv]
 //! ```
 
+mod bits_plot;
 #[path = "../common/mod.rs"]
 mod common;
+mod ensemble;
+mod files;
 mod findings;
-mod plots;
-mod text;
+mod map_plot;
+mod markers;
+#[path = "../common/problem.rs"]
+mod problem;
+mod report;
+#[path = "../common/rounding.rs"]
+mod rounding;
+mod span_plot;
+mod survey;
+#[cfg(test)]
+mod tests;
+mod tiles;
 
 use std::path::PathBuf;
+use std::time::{Duration, Instant};
 
-use clap::Parser;
-use evi::{Model, Precision, Rational};
+use clap::{Parser, value_parser};
+use evi::{Model, Rational, Scheme};
 
-use common::Result;
+use common::{Result, save_plot};
 use findings::Findings;
+use survey::Survey;
+
+const DEFAULT_PRECISIONS: [&str; 6] = ["bf16", "f16", "bf16/f32", "f32", "f64", "mp128"];
 
 /// Compares what each precision makes of one model with what exact arithmetic does.
 #[derive(Debug, Parser)]
@@ -24,82 +42,98 @@ use findings::Findings;
 struct Arguments {
     /// A model file [default: the bundled 4x4 grid]
     model: Option<PathBuf>,
-    /// The precisions in the table: bf16, f16, f32, f64, mp<BITS>, exact
-    #[arg(
-        long,
-        value_delimiter = ',',
-        default_value = "bf16,f16,f32,f64,mp128",
-        verbatim_doc_comment
-    )]
-    precisions: Vec<Precision>,
-    /// Stop when the span of the increments is below this
-    #[arg(long, default_value = "1e-6")]
-    epsilon: Rational,
-    /// Replace every radius
-    #[arg(long, value_name = "B")]
-    radius: Option<Rational>,
-    /// Give each pair its mean reward, wherever nature moves the row
-    #[arg(long)]
-    mean_rewards: bool,
+    /// Those in the table: f64, f32, tf32, f16, bf16, ocp-e4m3, ocp-e5m2, e<E>m<M>, mp<BITS> or exact.
+    /// f16:up, f16:stochastic7 and f16:ftz change the rounding of one, and bf16/f32 stores its rows in bf16
+    /// [default: bf16,f16,bf16/f32,f32,f64,mp128]
+    #[arg(long, visible_alias = "scalar", value_delimiter = ',', verbatim_doc_comment)]
+    precisions: Vec<Scheme>,
+    #[command(flatten)]
+    rounding: rounding::Rounding,
+    #[command(flatten)]
+    problem: problem::Problem,
+    /// The time to aim at. With more, a large model gets a wider reference and fuller plots
+    #[arg(long, visible_alias = "budget", default_value = "6", value_parser = duration)]
+    seconds: Duration,
+    /// Study this many seeded random models instead, and count how each precision fares
+    #[arg(long, value_name = "MODELS", conflicts_with = "model", value_parser = value_parser!(u64).range(1..=1_000_000))]
+    ensemble: Option<u64>,
+    /// The size of those models
+    #[arg(long, value_name = "STATES,ACTIONS,SUCCESSORS", default_value = "20,4,4")]
+    shape: ensemble::Shape,
+    /// Threads [default: all cores]
+    #[arg(long, value_name = "N", value_parser = value_parser!(u16).range(1..=1024))]
+    threads: Option<u16>,
     /// Where the CSV files and plots go
     #[arg(long, visible_alias = "out", default_value = "study")]
     folder: PathBuf,
 }
 
-fn main() -> std::process::ExitCode {
-    common::finish(run(&Arguments::parse()))
+fn duration(text: &str) -> std::result::Result<Duration, &'static str> {
+    let seconds = text.parse().ok().filter(|seconds| (1e-3..=1e9).contains(seconds));
+    seconds.map(Duration::from_secs_f64).ok_or("expected from 0.001 to 1e9 seconds")
 }
 
-fn run(arguments: &Arguments) -> Result<String> {
-    let (name, mut model) = match &arguments.model {
-        Some(path) => (
-            path.file_name().unwrap_or_default().to_string_lossy().into(),
-            common::read_model(path)?,
-        ),
-        None => (
-            "grid4x4.csv".to_owned(),
-            Model::read_csv(&include_bytes!("../models/grid4x4.csv")[..])?,
-        ),
-    };
-    if let Some(radius) = &arguments.radius {
+impl Arguments {
+    /// Those that were named, or the defaults to which the flags for rounding apply.
+    fn schemes(&self) -> Result<Vec<Scheme>> {
+        let apply = |scheme| self.rounding.apply(scheme);
+        let mut schemes: Vec<Scheme> = match self.precisions.is_empty() {
+            true => DEFAULT_PRECISIONS
+                .iter()
+                .filter_map(|name| apply(name.parse().ok()?).ok())
+                .collect(),
+            false => {
+                self.precisions.iter().copied().map(apply).collect::<std::result::Result<_, _>>()?
+            }
+        };
+        let mut seen = std::collections::HashSet::new();
+        schemes.retain(|&scheme| seen.insert(scheme));
+        Ok(schemes)
+    }
+
+    /// The model, and its name.
+    fn load(&self) -> Result<(Model<Rational>, String)> {
+        let (model, name) = match &self.model {
+            Some(path) => (
+                common::read_model(path, self.problem.row_sums())?,
+                path.file_name().unwrap_or_default().to_string_lossy().into(),
+            ),
+            None => (
+                Model::read_csv(&include_bytes!("../models/grid4x4.csv")[..])?,
+                "grid4x4.csv".into(),
+            ),
+        };
         let first = model.first_state();
-        model = model.with_radius(radius.clone()).map_err(|error| error.counted_from(first))?;
+        Ok((self.problem.adjust(model).map_err(|error| error.counted_from(first))?, name))
     }
-    if arguments.mean_rewards {
-        model = model.with_mean_rewards()?;
-    }
-    let folder = &arguments.folder;
-    let findings = Findings::gather(name, &model, &arguments.epsilon, &arguments.precisions)?;
-    std::fs::create_dir_all(folder).map_err(|error| format!("{}: {error}", folder.display()))?;
-    text::write_tables(&findings, folder)?;
-    common::save_plot(&folder.join("spans.svg"), (960, 540), |area| plots::spans(&findings, area))?;
-    common::save_plot(&folder.join("gain_error.svg"), (960, 540), |area| {
-        plots::gain_error(&findings, area)
-    })?;
-    common::save_plot(&folder.join("maps.svg"), (1200, 520), |area| plots::maps(&findings, area))?;
-    Ok(format!("{}\nCSV files and plots are in {}", text::summary(&findings)?, folder.display()))
 }
 
-#[test]
-fn a_study_reports_a_broken_tie_and_keeps_a_file_name_as_text() {
-    let folder = tempfile::tempdir().unwrap();
-    let model = folder.path().join("a&b.csv");
-    std::fs::copy("tests/cases/exact/tie-actions-decimal.csv", &model).unwrap();
-    let words = [
-        "",
-        model.to_str().unwrap(),
-        "--epsilon",
-        "1e-9",
-        "--folder",
-        folder.path().to_str().unwrap(),
-    ];
-    let text = run(&Arguments::parse_from(words)).unwrap();
-    assert!(text.contains("1 true tie") && text.contains("f16: epsilon is 1e-9"), "{text}");
-    let read = |name| std::fs::read_to_string(folder.path().join(name)).unwrap();
-    assert!(read("differences.csv").contains("f64,0,Action,TrueTie,0"));
-    assert!(
-        ["spans.svg", "gain_error.svg", "maps.svg"]
-            .iter()
-            .all(|plot| read(plot).contains("a&amp;b.csv"))
-    );
+fn main() -> std::process::ExitCode {
+    common::finish(run(&Arguments::parse(), &mut common::say))
+}
+
+/// Has the table said as soon as it is ready, and gives the closing words.
+fn run(arguments: &Arguments, say: &mut (dyn FnMut(&str) -> Result<()> + Send)) -> Result<String> {
+    let (deadline, folder) = (Instant::now() + arguments.seconds, &arguments.folder);
+    common::pool(arguments.threads)?.install(|| {
+        if let Some(models) = arguments.ensemble {
+            return ensemble::run(arguments, models);
+        }
+        let findings = Findings::gather(arguments)?;
+        common::make_folder(folder)?;
+        say(&report::table(&findings)?)?;
+
+        let survey = Survey::gather(&findings, arguments, deadline)?;
+        files::write(&findings, &survey, folder)?;
+        save_plot(&folder.join("spans.svg"), span_plot::size(&findings), |area| {
+            span_plot::draw(&findings, area)
+        })?;
+        save_plot(&folder.join("gain_error.svg"), common::PLOT, |area| {
+            bits_plot::draw(&findings, &survey, area)
+        })?;
+        save_plot(&folder.join("maps.svg"), map_plot::size(&survey), |area| {
+            map_plot::draw(&findings, &survey, area)
+        })?;
+        Ok(format!("{}CSV files and plots are in {}", report::closing(&survey), folder.display()))
+    })
 }

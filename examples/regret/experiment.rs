@@ -3,14 +3,15 @@
 use std::time::Instant;
 
 use evi::learn::{Agent, Confidence, Counts, Simulator};
-use evi::{Error, Model, ModelBuilder, Rational, Scalar, ScalarTask, Settings};
+use evi::{Error, Model, ModelBuilder, Rational, Scalar, ScalarTask, Scheme, Settings};
 use indicatif::ProgressBar;
 use rayon::prelude::*;
 
 use crate::common::Result;
 
-/// Points on each curve.
+/// Points on each curve: evenly spaced, and in equal ratios for a logarithmic axis.
 const POINTS: u64 = 200;
+const EARLY_POINTS: u32 = 60;
 
 /// The error allowed in the optimal gain, as a share of the range of the rewards.
 const GAIN_ACCURACY: f64 = 1e-9;
@@ -30,7 +31,11 @@ pub(crate) struct Experiment {
 #[derive(Debug)]
 pub(crate) struct Curves {
     pub(crate) name: &'static str,
+    pub(crate) scheme: Scheme,
     pub(crate) regret: Vec<Vec<f64>>,
+    /// By seed, the episodes, and those of them whose planner did not converge.
+    pub(crate) episodes: Vec<u64>,
+    pub(crate) unconverged: Vec<u64>,
     pub(crate) seconds: f64,
 }
 
@@ -48,6 +53,12 @@ impl Experiment {
             .fold((0.0_f64, 1.0_f64), |(least, greatest), &r| (least.min(r), greatest.max(r)));
         let gain = optimal_gain(model, GAIN_ACCURACY * (greatest - least))?;
         let mut times: Vec<u64> = (0..=POINTS).map(|point| steps * point / POINTS).collect();
+        times.extend(
+            (0..EARLY_POINTS).map(|point| {
+                (steps as f64).powf(f64::from(point) / f64::from(EARLY_POINTS)) as u64
+            }),
+        );
+        times.sort_unstable();
         times.dedup();
         Ok(Self { counts: Counts::like(&nominal, least..=greatest)?, nominal, seeds, gain, times })
     }
@@ -58,18 +69,30 @@ impl Experiment {
 pub(crate) struct Learning<'a> {
     pub(crate) experiment: &'a Experiment,
     pub(crate) name: &'static str,
+    pub(crate) scheme: Scheme,
     pub(crate) confidence: Confidence,
     pub(crate) bar: &'a ProgressBar,
+}
+
+/// The run of one seed.
+struct Life {
+    curve: Vec<f64>,
+    episodes: u64,
+    unconverged: u64,
 }
 
 impl ScalarTask for Learning<'_> {
     type Output = Result<Curves>;
 
     fn run<T: Scalar>(self, precision: T::Precision) -> Result<Curves> {
-        let Self { experiment, name, confidence, bar } = self;
-        let learn = |seed| -> evi::Result<Vec<f64>> {
+        let Self { experiment, name, scheme, confidence, bar } = self;
+        let learn = |seed| -> evi::Result<Life> {
             let mut agent =
-                Agent::<T>::new_at(experiment.counts.clone(), confidence.clone(), precision)?;
+                Agent::<T>::new_at(experiment.counts.clone(), confidence.clone(), precision)?
+                    .past_limits();
+            if let Some(storage) = scheme.storage() {
+                agent = agent.with_storage(storage);
+            }
             let (mut world, mut state, mut earned) =
                 (Simulator::new(&experiment.nominal, seed), 0, 0.0);
             let mut curve = vec![0.0];
@@ -83,13 +106,27 @@ impl ScalarTask for Learning<'_> {
                 curve.push(experiment.gain * stretch[1] as f64 - earned);
                 bar.inc(stretch[1] - stretch[0]);
             }
-            Ok(curve)
+            Ok(Life {
+                curve,
+                episodes: agent.episodes(),
+                unconverged: agent.unconverged_episodes(),
+            })
         };
         let (start, seeds) = (Instant::now(), (0..experiment.seeds).into_par_iter());
-        let regret = seeds
-            .map(|seed| learn(seed).map_err(|error| format!("{name}, seed {seed}: {error}").into()))
+        let lives: Vec<Life> = seeds
+            .map(|seed| {
+                learn(seed)
+                    .map_err(|error| format!("{name} in {scheme}, seed {seed}: {error}").into())
+            })
             .collect::<Result<_>>()?;
-        Ok(Curves { name, regret, seconds: start.elapsed().as_secs_f64() })
+        Ok(Curves {
+            name,
+            scheme,
+            episodes: lives.iter().map(|life| life.episodes).collect(),
+            unconverged: lives.iter().map(|life| life.unconverged).collect(),
+            regret: lives.into_iter().map(|life| life.curve).collect(),
+            seconds: start.elapsed().as_secs_f64(),
+        })
     }
 }
 

@@ -1,95 +1,65 @@
-//! Regret curves as text, CSV and a plot.
+//! Regret curves as text and CSV.
 
 use std::fmt::Write;
 use std::path::Path;
 
-use plotters::prelude::*;
 use serde_json::{Value, json};
 
-use crate::common::{Area, COLOURS, Result, axes, frame, legend, save};
+use crate::common::{Result, aligned, save};
 use crate::experiment::{Curves, Experiment};
+
+/// What tells one agent's curves from the others'.
+pub(crate) fn label(curves: &Curves, all: &[Curves]) -> String {
+    let agents_differ = all.iter().any(|other| other.name != curves.name);
+    match (agents_differ, all.iter().any(|other| other.scheme != curves.scheme)) {
+        (_, false) => curves.name.into(),
+        (false, true) => curves.scheme.to_string(),
+        (true, true) => format!("{} {}", curves.name, curves.scheme),
+    }
+}
 
 pub(crate) fn json(agents: &[Curves]) -> Value {
     let one = |curves: &Curves| {
         let last: Vec<_> = curves.regret.iter().map(|curve| curve.last()).collect();
-        json!({"regret": last, "seconds": curves.seconds})
+        json!({"regret": last, "seconds": curves.seconds, "episodes": curves.episodes, "unconverged_episodes": curves.unconverged})
     };
     match agents {
         [only] => one(only),
-        _ => agents.iter().map(|curves| (curves.name, one(curves))).collect(),
+        _ => agents.iter().map(|curves| (label(curves, agents), one(curves))).collect(),
     }
 }
 
-pub(crate) fn table(experiment: &Experiment, agents: &[Curves]) -> Result<String> {
+pub(crate) fn table(experiment: &Experiment, agents: &[Curves]) -> String {
     let last = experiment.times.len() - 1;
-    let mut text = format!(
-        "Regret after {} steps, against a gain of {:.6}\n\n",
-        experiment.times[last], experiment.gain
-    );
-    writeln!(text, "{:8}{:>12}{:>12}{:>12}{:>10}", "agent", "10%", "median", "90%", "seconds")?;
-    for curves in agents {
-        let [low, median, high] = curves.quantiles(last);
-        writeln!(
-            text,
-            "{:8}{low:>12.0}{median:>12.0}{high:>12.0}{:>10.2}",
-            curves.name, curves.seconds
-        )?;
-    }
-    Ok(text)
+    let row = |curves: &Curves| {
+        let [low, median, high] = curves.quantiles(last).map(|regret| format!("{regret:.0}"));
+        let [unconverged, episodes] =
+            [&curves.unconverged, &curves.episodes].map(|counts| counts.iter().sum::<u64>());
+        let (limits, seconds) =
+            (format!("{unconverged} of {episodes}"), format!("{:.2}", curves.seconds));
+        vec![curves.name.into(), curves.scheme.to_string(), low, median, high, limits, seconds]
+    };
+    let names = ["agent", "scalar", "10%", "median", "90%", "precision limits", "seconds"]
+        .map(String::from)
+        .to_vec();
+    let rows: Vec<_> = [names].into_iter().chain(agents.iter().map(row)).collect();
+    format!(
+        "Regret after {} steps, against a gain of {:.6}\n\n{}\n\
+         Precision limits are the episodes, of all seeds, that went on with a plan which had not converged.",
+        experiment.times[last],
+        experiment.gain,
+        aligned(&rows)
+    )
 }
 
 pub(crate) fn write_csv(experiment: &Experiment, agents: &[Curves], path: &Path) -> Result<()> {
-    let mut text = String::from("agent,seed,step,regret\n");
+    let mut text = String::from("agent,seed,step,regret,scalar\n");
     for curves in agents {
         for (seed, curve) in curves.regret.iter().enumerate() {
             experiment.times.iter().zip(curve).try_for_each(|(step, regret)| {
-                writeln!(text, "{},{seed},{step},{regret}", curves.name)
+                writeln!(text, "{},{seed},{step},{regret},{}", curves.name, curves.scheme)
             })?;
         }
     }
     save(path, &text)
-}
-
-pub(crate) fn plot(
-    experiment: &Experiment,
-    agents: &[Curves],
-    environment: &str,
-    area: &Area<'_>,
-) -> Result<()> {
-    let times = &experiment.times;
-    let bands: Vec<Vec<[f64; 3]>> = agents
-        .iter()
-        .map(|curves| (0..times.len()).map(|point| curves.quantiles(point)).collect())
-        .collect();
-    let (low, high) = bands
-        .iter()
-        .flatten()
-        .fold((0.0_f64, 1.0_f64), |(low, high), band| (low.min(band[0]), high.max(band[2])));
-    let name = Path::new(environment).file_name().unwrap_or_default().display();
-    let title = format!("Regret on {name}: median and 10-90% of {} seeds", agents[0].regret.len());
-    let mut chart =
-        frame(area, &title).build_cartesian_2d(0..times[times.len() - 1], low..high * 1.05)?;
-    let whole =
-        |regret: &f64| if high < 10.0 { format!("{regret:.1}") } else { format!("{regret:.0}") };
-    axes(&mut chart)
-        .x_labels(6)
-        .y_label_formatter(&whole)
-        .x_desc("steps")
-        .y_desc("regret")
-        .draw()?;
-    let mut lines = Vec::new();
-    for ((curves, band), colour) in
-        agents.iter().zip(&bands).zip([0, 3, 5, 6].map(|index| COLOURS[index]).iter().cycle())
-    {
-        let edge = |level: usize| {
-            times.iter().zip(band).map(move |(&step, quantiles)| (step, quantiles[level]))
-        };
-        chart.draw_series([Polygon::new(
-            edge(0).chain(edge(2).rev()).collect::<Vec<_>>(),
-            colour.mix(0.22),
-        )])?;
-        chart.draw_series(LineSeries::new(edge(1), colour.stroke_width(2)))?;
-        lines.push((curves.name.into(), colour.stroke_width(3)));
-    }
-    legend(area, &lines)
 }

@@ -47,11 +47,8 @@ fn main() -> ExitCode {
 }
 
 fn run(arguments: &Arguments) -> Result<Report> {
-    let pool = rayon::ThreadPoolBuilder::new()
-        .num_threads(arguments.threads.unwrap_or(0).into())
-        .build()?;
     let exact = Scheme::from(Precision::Exact);
-    pool.install(|| match arguments.scalar {
+    output::pool(arguments.threads)?.install(|| match arguments.scalar {
         Arithmetic::Plain(scheme) => {
             let scheme = arguments.rounding.apply(scheme)?;
             scheme.precision().run(Solve { arguments, scheme })

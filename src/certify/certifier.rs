@@ -156,8 +156,9 @@ pub fn certify<T: Certifiable, S: ConfidenceSet>(
 #[derive(Clone, Debug)]
 pub struct Certifier<'a> {
     prepared: Prepared<'a>,
-
     solver: Solver<f64>,
+    /// The most work in each stage after the first.
+    pub(crate) work: u64,
 }
 
 /// The best run so far, and what it leaves open.
@@ -173,6 +174,7 @@ impl<'a> Certifier<'a> {
         Self {
             prepared: Prepared::new(T::source(model.as_view())),
             solver: Solver::new(&Settings::new(1.0)),
+            work: limits::CERTIFIED_WORK,
         }
     }
 
@@ -213,8 +215,7 @@ impl<'a> Certifier<'a> {
         let mut run = solver.start(model)?;
         let sweeps = best.as_ref().map_or(0, |best| best.solution.iterations);
         let wider_work = self.wider_sweep_work().saturating_mul(sweeps.max(LIKELY_SWEEPS));
-        let (mut work, mut widen_at) =
-            (0, (wider_work < limits::CERTIFIED_WORK).then_some(wider_work));
+        let (mut work, mut widen_at) = (0, (wider_work < self.work).then_some(wider_work));
         loop {
             let outcome = run.step();
             work += cost::in_words(model, run.bias());
@@ -222,7 +223,7 @@ impl<'a> Certifier<'a> {
                 let answer = Answer::Exact(run.stop().clone().converged()?);
                 return Ok(Certified { settlement: Settlement::Exact, answer });
             }
-            let exhausted = outcome.is_some() || work > limits::CERTIFIED_WORK;
+            let exhausted = outcome.is_some() || work > self.work;
             if widen_at.take_if(|at| exhausted || work > *at).is_some()
                 && let Some(Attempt { solution, finding }) = self.widen(settings, sweeps)?
             {
@@ -257,7 +258,7 @@ impl<'a> Certifier<'a> {
         sweeps: u64,
     ) -> Result<Option<Attempt<Wide>>> {
         let wanted = sweeps.saturating_mul(WIDER_CAP_FACTOR).max(LEAST_WIDER_CAP);
-        let allowed = (limits::CERTIFIED_WORK / self.wider_sweep_work())
+        let allowed = (self.work / self.wider_sweep_work())
             .min(settings.options.max_iterations.unwrap_or(u64::MAX));
         let mut solver = Solver::new(&settings.clone().max_iterations(wanted.min(allowed).max(1)));
         Ok(self.prepared.attempt(&self.prepared.exact().convert_at(WIDER)?.view, &mut solver))

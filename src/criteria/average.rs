@@ -83,7 +83,7 @@ impl<T: Scalar> Criterion<T> for Average<T> {
         let verdict = if enclosure.is_within(self.test.tolerance) {
             Verdict::Accurate
         } else {
-            Verdict::Inaccurate
+            Verdict::Inaccurate { wanted: self.test.tolerance }
         };
         Conclusion {
             findings: Findings { values, bound, stages: None },

@@ -102,7 +102,7 @@ impl<T: Scalar> Conclusion<T> {
         let verdict = match &values {
             None => Verdict::Overflowed,
             Some(_) if error.is_below(epsilon) => Verdict::Accurate,
-            Some(_) => Verdict::Inaccurate,
+            Some(_) => Verdict::Inaccurate { wanted: epsilon },
         };
         let bound = rounded.map_or(Bound::Unknown, |error| Bound::Values { error });
         Self { findings: Findings { values, bound, stages: None }, verdict, wider_policy: None }

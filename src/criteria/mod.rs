@@ -42,10 +42,13 @@ pub(crate) struct Conclusion<T: Scalar> {
 }
 
 /// Whether the findings are as accurate as was asked.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug)]
 pub(crate) enum Verdict {
     Accurate,
-    Inaccurate,
+    /// Epsilon is what was wanted.
+    Inaccurate {
+        wanted: Magnitude,
+    },
     Overflowed,
 }
 

@@ -124,3 +124,83 @@ fn lane_by_lane<S: Simd, V: SimdFloat<S, Element = f64>>(
     }
     all
 }
+
+#[cfg(test)]
+mod tests {
+    use fearless_simd::{Level, f64x4};
+    use rand::{RngExt, SeedableRng};
+
+    use super::*;
+    use crate::kernel::lanes::{Lanes, Vector};
+    use crate::scalar::{RoundingMode, SoftFormat};
+
+    fn operate<const QUICK: bool>(
+        operation: Operation,
+        to: &mut [SoftFloat; 4],
+        x: &[SoftFloat; 4],
+    ) {
+        let (like, grid) = (x[0], Grid::of(x[0].precision()));
+        at_level!(Level::new(), simd => {
+            let l = Vector::<_, f64x4<_>, _>::new(simd, Soft::<QUICK>::new(like, &grid));
+            match operation {
+                Operation::Add => l.add(to, x),
+                Operation::Subtract => l.sub(to, x),
+                Operation::Multiply => l.mul(to, x),
+                Operation::Divide => l.div(to, x),
+            }
+        });
+    }
+
+    #[test]
+    fn lanes_round_as_single_numbers_do() {
+        let mut random = rand_xoshiro::Xoshiro256PlusPlus::seed_from_u64(1);
+        for name in [
+            "ocp-e4m3",
+            "f16",
+            "e10m24",
+            "e5m2:up",
+            "bf16:down:ftz",
+            "f32:zero",
+            "e9m40",
+            "f64:up",
+            "e11m9:down",
+        ] {
+            let format: SoftFormat = name.parse().unwrap();
+            let reach = format.largest().log2();
+            for operation in
+                [Operation::Add, Operation::Subtract, Operation::Multiply, Operation::Divide]
+                    .repeat(500)
+            {
+                let spread = if random.random() { reach } else { reach.min(9.0) };
+                let mut draw = || {
+                    SoftFloat::new(
+                        random.random_range(-1.0..1.0)
+                            * random.random_range(-spread..spread).exp2(),
+                        format,
+                    )
+                };
+                let [mut left, right]: [[_; 4]; 2] = [(); 2].map(|()| [(); 4].map(|()| draw()));
+                let expected = [0, 1, 2, 3].map(|lane| operation.of(left[lane], right[lane]));
+                (if Grid::is_quick(format) { operate::<true> } else { operate::<false> })(
+                    operation, &mut left, &right,
+                );
+                assert_eq!(format!("{left:?}"), format!("{expected:?}"), "{operation:?} in {name}");
+            }
+        }
+    }
+
+    #[test]
+    fn a_stochastic_sum_of_equal_terms_is_unbiased() {
+        let sum = |seed| {
+            let format = SoftFormat::BF16.rounding(RoundingMode::Stochastic { seed });
+            let mut sum = [SoftFloat::new(256.0, format); 4];
+            (0..800).for_each(|_| {
+                operate::<false>(Operation::Add, &mut sum, &[SoftFloat::new(0.125, format); 4])
+            });
+            sum[0].to_f64()
+        };
+        // Each term is 1/16 of a step of 2, so one sum has a deviation of 2 sqrt(800 x 15) / 16.
+        let mean = (0..400).map(sum).sum::<f64>() / 400.0;
+        assert!((mean - 356.0).abs() < 4.5 * 13.7 / 20.0, "{mean}");
+    }
+}

@@ -6,7 +6,7 @@ use super::estimator::Estimator;
 use super::rules::{RadiusRule, Rule};
 use crate::error::{Error, Outcome, Result, check_format, check_index};
 use crate::model::{Estimate, Model};
-use crate::scalar::Scalar;
+use crate::scalar::{Scalar, SoftFormat};
 use crate::sets::AnySet;
 use crate::solve::{Settings, Solution, Solver};
 
@@ -29,6 +29,9 @@ pub struct Agent<T: Scalar, R = Rule> {
     /// The pairs that it was made from any visits of, and those that have had more since.
     pub(super) visited: Vec<Visited>,
     pub(super) changed: Vec<Visited>,
+    pub(super) storage: Option<SoftFormat>,
+    /// The episodes that have gone on with a last iterate; `None` if that is not allowed.
+    pub(super) unconverged: Option<u64>,
     solver: Solver<T>,
 }
 
@@ -58,7 +61,7 @@ pub struct Episode<'a, T: Scalar> {
     pub model: &'a Model<T>,
     /// The set and the tolerance.
     pub settings: &'a Settings,
-    /// The planner's last iterate, which has converged unless `act` has just failed.
+    /// The planner's last iterate, which has converged unless `act` has just failed or gone past a limit.
     pub solution: &'a Solution<T>,
 }
 
@@ -95,8 +98,41 @@ impl<T: Scalar, R: RadiusRule> Agent<T, R> {
             policy: Vec::new(),
             visited: Vec::new(),
             changed: Vec::new(),
+            storage: None,
+            unconverged: None,
             solver: Solver::new(&Settings::new(1.0)),
         })
+    }
+
+    /// Lets an episode whose planner does not converge go on with the last iterate's policy, as an
+    /// agent with no guard would. [`unconverged_episodes`](Self::unconverged_episodes) counts those.
+    ///
+    /// ```
+    /// use evi::learn::{Agent, Confidence, Counts, Rule};
+    ///
+    /// let (counts, confidence) = (Counts::new(6, 2, 0.0..=1.0)?, Confidence::new(Rule::Ucrl2, 0.05)?);
+    /// let mut agent = Agent::<f32>::new(counts, confidence)?.with_storage(evi::SoftFormat::BF16).past_limits();
+    /// assert_eq!((agent.act(0)?, agent.unconverged_episodes()), (0, 0));
+    /// # Ok::<(), evi::Error>(())
+    /// ```
+    #[must_use]
+    pub fn past_limits(mut self) -> Self {
+        self.unconverged.get_or_insert(0);
+        self
+    }
+
+    /// Plans in [mixed precision](crate::ModelView::convert_mixed), with each episode's rows rounded to
+    /// this format.
+    #[must_use]
+    pub fn with_storage(mut self, storage: SoftFormat) -> Self {
+        self.storage = Some(storage);
+        self
+    }
+
+    /// The episodes that have gone [past a limit](Self::past_limits).
+    #[must_use]
+    pub fn unconverged_episodes(&self) -> u64 {
+        self.unconverged.unwrap_or(0)
     }
 
     /// The action to play in a state. It plans first if a new episode is due.
@@ -204,18 +240,29 @@ impl<T: Scalar, R: RadiusRule> Agent<T, R> {
     /// Solves the model of an episode that starts at this time, and takes its policy if that converges.
     pub(super) fn plan(&mut self, model: Model<T>, start: u64) -> Result<()> {
         let range = self.counts.greatest_reward - self.counts.least_reward;
-        let settings = Settings::new(range / (start as f64).sqrt()).set(self.confidence.set());
+        let wanted = range / (start as f64).sqrt();
+        // The least epsilon that the scalar has asks for a span of zero.
+        let epsilon = if self.unconverged.is_some() {
+            wanted.max(model.format().underflow().to_f64())
+        } else {
+            wanted
+        };
+        let settings = Settings::new(epsilon).set(self.confidence.set());
         self.solver.configure(&settings);
-        let solution = self.solver.start(&model)?.conclude();
+        let mixed =
+            self.storage.map(|storage| model.convert_mixed(storage, self.precision)).transpose()?;
+        let solution = self.solver.start(mixed.as_ref().unwrap_or(&model))?.conclude();
         solution.check_set()?;
         self.latest = Some(Plan { model, start, settings });
         let (outcome, iterations) = (solution.outcome(), solution.iterations);
+        if outcome == Outcome::Converged || self.unconverged.is_some() {
+            let fell_short = outcome != Outcome::Converged || epsilon > wanted;
+            self.unconverged.iter_mut().for_each(|count| *count += u64::from(fell_short));
+            self.policy.clone_from(&solution.policy);
+            return Ok(());
+        }
         // An agent has no settings, so the solver's remedies are not open to its caller.
         let remedy = match outcome {
-            Outcome::Converged => {
-                self.policy.clone_from(&solution.policy);
-                return Ok(());
-            }
             Outcome::PrecisionLimit | Outcome::Overflow => "plan in a wider scalar",
             _ => "widen the confidence sets with a larger scale",
         };

@@ -120,6 +120,8 @@ struct SavedAgent<P, R> {
     counts: SavedCounts,
     confidence: SavedConfidence<R>,
     episodes: u64,
+    storage: Option<crate::SoftFormat>,
+    unconverged: Option<u64>,
     episode: Option<SavedEpisode<P>>,
 }
 
@@ -148,6 +150,8 @@ impl<T: Scalar, R: RadiusRule> Agent<T, R> {
             counts: self.counts.save()?,
             confidence: self.confidence.save()?,
             episodes: self.episodes,
+            storage: self.storage,
+            unconverged: self.unconverged,
             episode: episode.transpose()?,
         })
     }
@@ -161,7 +165,13 @@ impl<T: Scalar, R: RadiusRule> Agent<T, R> {
             "the number of episodes",
             "at most the steps",
         )?;
-        agent.episodes = saved.episodes;
+        require(
+            saved.unconverged <= Some(saved.episodes),
+            "the number of unconverged episodes",
+            "at most that of all",
+        )?;
+        (agent.episodes, agent.storage, agent.unconverged) =
+            (saved.episodes, saved.storage, saved.unconverged);
         let Some(SavedEpisode { start, visits_at_start, model }) = saved.episode else {
             return Ok(agent);
         };
@@ -176,7 +186,11 @@ impl<T: Scalar, R: RadiusRule> Agent<T, R> {
         agent.planned_visits = visits_at_start;
         agent.sort_pairs();
         match agent.plan(model, start) {
-            Ok(()) | Err(Error::Unconverged { .. }) => Ok(agent),
+            Ok(()) | Err(Error::Unconverged { .. }) => {
+                // That episode has been counted before.
+                agent.unconverged = saved.unconverged;
+                Ok(agent)
+            }
             Err(error) => Err(error),
         }
     }

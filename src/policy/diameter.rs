@@ -3,6 +3,7 @@
 //! Each target is a shortest-path problem. Any policy that reaches it bounds the longest journey
 //! there, so most targets are ruled out by one linear solve in `f64`, and few are solved in full.
 
+use std::collections::HashSet;
 use std::ops::ControlFlow;
 
 use rayon::prelude::*;
@@ -16,7 +17,7 @@ use crate::chain::Allowance;
 use crate::error::{Fault, Result, check_index};
 use crate::kernel::Direction;
 use crate::limits;
-use crate::model::{AsView, Graph, Model, ModelBuilder, ModelView, Slip, is_communicating};
+use crate::model::{AsView, Model, ModelBuilder, ModelView, Slip, is_communicating};
 use crate::scalar::{Arithmetic, Magnitude, Scalar, slices};
 use crate::sweep::{Operator, Sweep};
 
@@ -44,7 +45,8 @@ const SCREENING_TOLERANCE: f64 = 1e-10;
 /// too coarsely for that; or if the scalar cannot hold the times.
 pub fn diameter<T: Scalar>(model: &impl AsView<T>) -> Result<Option<T>> {
     let model = model.as_view();
-    check_size(model, 0..model.state_count())?;
+    let mut size = Size::default();
+    (0..model.state_count()).try_for_each(|state| size.add(model, state))?;
     among(model, &(0..model.state_count()).collect::<Vec<_>>())
 }
 
@@ -64,29 +66,34 @@ pub fn diameter<T: Scalar>(model: &impl AsView<T>) -> Result<Option<T>> {
 pub fn diameter_from<T: Scalar>(model: &impl AsView<T>, start: usize) -> Result<Option<T>> {
     let model = model.as_view();
     check_index("the start", start, model.state_count())?;
-    let distances = Graph::of_centres(model).distances([start]);
-    let reached: Vec<usize> =
-        (0..model.state_count()).filter(|&state| distances[state] != Graph::FAR).collect();
-    check_size(model, reached.iter().copied())?;
+    let (mut reached, mut seen, mut size) = (vec![start], HashSet::from([start]), Size::default());
+    while let Some(&state) = reached.get(size.states as usize) {
+        size.add(model, state)?;
+        let successors = model.pairs(state).flat_map(|pair| pair.transitions());
+        reached.extend(successors.map(|(next, _)| next).filter(|&next| seen.insert(next)));
+    }
+    reached.sort_unstable();
     match reached.len() < model.state_count() && model.rounding().support_lost {
         true => Err(Failure::Input.into_error()),
         false => among(model, &reached),
     }
 }
 
-fn check_size<T: Scalar>(
-    model: &ModelView<'_, T>,
-    states: impl ExactSizeIterator<Item = usize>,
-) -> Result<()> {
-    let (count, limit) = (states.len() as u64, limits::DIAMETER_SIZE);
-    let pairs = states.flat_map(|state| model.pairs(state));
-    let found = count * pairs.map(|pair| pair.transitions().count() as u64).sum::<u64>();
-    match found > limit {
-        true => {
-            Err(Fault::Limit { what: "states times transitions in a diameter", found, limit }
-                .into())
-        }
-        false => Ok(()),
+/// What the limit counts, of the states so far.
+#[derive(Default)]
+struct Size {
+    states: u64,
+    transitions: u64,
+}
+
+impl Size {
+    fn add<T: Scalar>(&mut self, model: &ModelView<'_, T>, state: usize) -> Result<(), Fault> {
+        self.states += 1;
+        self.transitions +=
+            model.pairs(state).map(|pair| pair.transitions().count() as u64).sum::<u64>();
+        let (found, limit) = (self.states * self.transitions, limits::DIAMETER_SIZE);
+        let what = "states times transitions in a diameter";
+        if found > limit { Err(Fault::Limit { what, found, limit }) } else { Ok(()) }
     }
 }
 

@@ -1,6 +1,8 @@
 //! From a model and settings to a solution: sweeps if they will do, or else a search whose last
 //! policy a backup or a proof certifies.
 
+use std::ops::ControlFlow;
+
 use super::game::Game;
 use super::proposal::Proposal;
 use super::search::Budget;
@@ -80,13 +82,20 @@ pub(super) fn drive<T: Scalar>(
         matches!(proposal.ending(), Ending::Converged | Ending::Overflow | Ending::Unfactored);
     if !has_converged(&solution) && wanted == Wanted::Convergence && has_tried_all && !is_exact {
         (solver.options, solver.options.max_iterations) = (given, None);
-        let watcher = |span: &T| observer(Progress { policies, span: Some(span.to_f64()) });
+        let mut verdict = ControlFlow::Continue(());
+        let watcher = |span: &T| {
+            verdict = observer(Progress { policies, span: Some(span.to_f64()) });
+            verdict
+        };
         let iterated = sweeping::last_resort(model, solver.start(model)?, tolerance, watcher);
         if has_converged(iterated) {
             solution = iterated.clone();
         } else if iterated.findings.bound.is_closer_than(&solution.findings.bound) {
             // Its policy and bias come too, since they earn its lower end.
             solution = iterated.clone().ending_as(solution);
+        }
+        if verdict.is_break() {
+            solution.end(Ending::Stopped, false);
         }
     }
     solution.check_set()?;
@@ -108,7 +117,13 @@ fn certified<T: Scalar>(
     if proposal.has_one_gain() {
         let solution = proposal.backed_up(game.model, solver)?;
         let better = (!has_converged(&solution)).then(proved).flatten();
-        return Ok(better.filter(has_converged).unwrap_or(solution));
+        return Ok(match better {
+            Some(better) if has_converged(&better) => better,
+            Some(better) if better.findings.bound.is_closer_than(&solution.findings.bound) => {
+                better.ending_as(solution)
+            }
+            _ => solution,
+        });
     } else if let Some(solution) = proved() {
         return Ok(solution);
     }

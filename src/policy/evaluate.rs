@@ -95,7 +95,7 @@ fn solved<T: Scalar>(
 }
 
 /// The model with only a policy's actions.
-pub(super) fn following<T: Scalar>(model: &ModelView<'_, T>, policy: &[usize]) -> Result<Model<T>> {
+pub(crate) fn following<T: Scalar>(model: &ModelView<'_, T>, policy: &[usize]) -> Result<Model<T>> {
     check_shape("actions, one for each state", model.state_count(), policy.len())?;
     let pair = |(state, &action)| {
         model.pair(state, action).ok_or_else(|| Error::unknown_action(state, action))

@@ -23,6 +23,7 @@ use std::ops::ControlFlow;
 
 pub use diameter::{diameter, diameter_from};
 use driver::{Wanted, drive};
+pub(crate) use evaluate::following;
 pub use evaluate::{Evaluation, Nature, evaluate, evaluate_policy, evaluate_randomized};
 pub use precisely::solve_precisely;
 pub use sensitivity::Sensitivity;

@@ -1,9 +1,8 @@
-//! Value iteration, for as long as its end is in sight: before any policy, because that is all a
-//! quickly mixing model needs, and after the last if nothing else has converged.
+//! Value iteration, before any policy for as long as its end is in sight, because that is all a
+//! quickly mixing model needs; and after the last if nothing else has converged.
 
 use std::ops::ControlFlow;
 
-use crate::limits;
 use crate::model::ModelView;
 use crate::scalar::{Arithmetic, Format, Magnitude, Scalar};
 use crate::solve::{Run, Solution};
@@ -22,12 +21,12 @@ const EARLIEST_LOOK: u64 = 4;
 /// they are this many times as many. Discounted values stop at epsilon.
 const OVERRUN: f64 = 2.25;
 
-/// The work that a last resort takes before it must have its end in sight: under a second, and
-/// in `f64` all the sweeps that `solve` gives a small model.
-const LAST_PATIENCE: u64 = 1_000_000_000;
+/// A last resort looks up after this much work: some hundredths of a second.
+const BETWEEN_REPORTS: u64 = 100_000_000;
 
-/// It reports this often in that time.
-const REPORTS: u64 = 4;
+/// A run's bias is never much over twice as long as one that passes the test. So none will, once the
+/// model's own rounding is worth this many tolerances.
+const HOPELESS: f64 = 4.0;
 
 /// Whether sweeps alone bring the span under the tolerance. If so, the next backup is to be judged.
 pub(super) fn settles<T: Scalar>(
@@ -75,21 +74,20 @@ struct End {
     span: Magnitude,
 }
 
-/// Runs value iteration from zero, until it ends or the watcher says so of its span. Where the optimal
-/// bias is too long for the scalar, that may still pass the test with a short one.
+/// Runs value iteration from zero, until it ends, cannot converge, or the watcher says so of its span.
+/// Where the optimal bias is too long for the scalar, that may still pass the test with a short one.
 pub(super) fn last_resort<'s, T: Scalar>(
     model: &ModelView<'_, T>,
     mut run: Run<'s, '_, T>,
     tolerance: Magnitude,
     mut watcher: impl FnMut(&T) -> ControlFlow<()>,
 ) -> &'s Solution<T> {
-    let work = run.iteration.sweep.work(model, 0);
-    let mut forecast = Forecast::new(tolerance, LAST_PATIENCE / work, limits::WORK / work);
-    let between_reports = (LAST_PATIENCE / REPORTS / work).max(1);
+    let between_reports = (BETWEEN_REPORTS / run.iteration.sweep.work(model, 0)).max(1);
     while run.step().is_none() {
-        let (count, span) = (run.iterations(), &run.iteration.span);
-        if !forecast.is_in_sight(count, Magnitude::of(span))
-            || (count % between_reports == 0 && watcher(span).is_break())
+        let (count, is_due) = (run.iterations(), run.iterations().is_multiple_of(between_reports));
+        let is_hopeless = || run.iteration.sweep.error(model).input > tolerance * HOPELESS;
+        if ((is_due || count.is_power_of_two()) && is_hopeless())
+            || (is_due && watcher(&run.iteration.span).is_break())
         {
             break;
         }

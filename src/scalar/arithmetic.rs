@@ -107,13 +107,15 @@ pub(crate) trait Arithmetic: Scalar {
         self
     }
 
-    /// If this is a short fraction and `U` has the format of `f64`, the nearest number of that.
+    /// If this is a short fraction, the nearest number of `U` where the nearest `f64` shows that.
     #[inline(always)]
     fn near_in<U: Scalar>(&self, precision: U::Precision) -> Option<Near> {
-        (self as &dyn Any)
+        let format = U::format(precision);
+        let near = (self as &dyn Any)
             .downcast_ref::<Rational>()
-            .filter(|_| U::format(precision) == f64::format(()))?
-            .near()
+            .filter(|_| format.is_within_double())?
+            .near()?;
+        if format == f64::format(()) { Some(near) } else { near.narrowed::<U>(precision) }
     }
 
     /// The nearest number of another type and the error of that rounding; `None` on overflow.

@@ -132,9 +132,7 @@ impl Numeral<'_> {
             Self::Short(decimal) => decimal.near().or_else(|| decimal.near_through_text())?,
             Self::Text(text) => text::near(text)?,
         };
-        let narrow = |x| T::from_f64(x, precision);
-        let rounds_once = near.error == 0.0 || !format.at_most(f64::MANTISSA_DIGITS - 1);
-        (rounds_once || narrow(near.value.next_down()) == narrow(near.value.next_up()))
+        (!format.at_most(f64::MANTISSA_DIGITS - 1) || near.rounds_once::<T>(precision))
             .then_some(near)
     }
 

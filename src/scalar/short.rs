@@ -1,5 +1,7 @@
 //! Fractions of a machine word over another, rounded to `f64` without big integers.
 
+use super::Scalar;
+
 /// An `f64`, and a bound on its distance from the number that it is nearest to.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Near {
@@ -8,6 +10,24 @@ pub(crate) struct Near {
 }
 
 impl Near {
+    /// Whether rounding this to `T` is sure to give what rounding the number itself would.
+    #[inline(always)]
+    pub(super) fn rounds_once<T: Scalar>(self, precision: T::Precision) -> bool {
+        let narrow = |x| T::from_f64(x, precision);
+        self.error == 0.0 || narrow(self.value.next_down()) == narrow(self.value.next_up())
+    }
+
+    /// The number's nearest in a narrower type, if this shows which that is and it is finite.
+    #[inline(always)]
+    pub(super) fn narrowed<T: Scalar>(self, precision: T::Precision) -> Option<Self> {
+        let value = T::from_f64(self.value, precision).to_f64();
+        let error = match (self.value - value).abs() {
+            narrowing if narrowing == 0.0 || self.error == 0.0 => narrowing + self.error,
+            narrowing => (narrowing + self.error).next_up(),
+        };
+        (value.is_finite() && self.rounds_once::<T>(precision)).then_some(Self { value, error })
+    }
+
     /// A decimal that is no `f64` counts as half a step off, so that its bounds do not depend on
     /// how it was spelled.
     #[inline(always)]

@@ -5,6 +5,7 @@ use super::derivatives;
 use super::diagnosis::{Diagnosis, Patient};
 use super::ending::Ending;
 use super::origin::Origin;
+use super::second_opinion::{self, First};
 use super::settings::{Options, Problem};
 use super::solution::Solution;
 use crate::criteria::{
@@ -29,9 +30,17 @@ pub(crate) struct Iteration<T: Scalar> {
     pub(crate) span: T,
     cap: Cap,
     diagnosis: Diagnosis<T>,
+    finish: Finish<T>,
+    stage: Stage<T>,
+}
+
+/// What only the end of a run needs.
+#[derive(Clone, Debug)]
+struct Finish<T> {
     settle_derivatives: bool,
     takes_wider_policy: bool,
-    stage: Stage<T>,
+    /// The values at the end of a horizon, if a second opinion may need them.
+    final_values: Option<Vec<T>>,
 }
 
 #[derive(Clone, Debug)]
@@ -105,8 +114,13 @@ impl<T: Scalar> Iteration<T> {
             span: model.zero().clone(),
             cap,
             diagnosis: Diagnosis::new(model, diagnosis),
-            settle_derivatives: options.settle_derivatives,
-            takes_wider_policy: options.takes_wider_policy,
+            finish: Finish {
+                settle_derivatives: options.settle_derivatives,
+                takes_wider_policy: options.takes_wider_policy,
+                final_values: values
+                    .filter(|_| fixed.is_some() && second_opinion::is_open_to(model))
+                    .map(<[T]>::to_vec),
+            },
             stage: Stage::Running(spare),
         })
     }
@@ -250,7 +264,7 @@ impl<T: Scalar> Iteration<T> {
         if !sound {
             findings.bound = Bound::Unknown;
         }
-        let policy = wider_policy.filter(|_| self.takes_wider_policy).unwrap_or(policy);
+        let policy = wider_policy.filter(|_| self.finish.takes_wider_policy).unwrap_or(policy);
         let mut solution = Solution {
             outcome: ending.outcome(),
             refusal: None,
@@ -262,8 +276,23 @@ impl<T: Scalar> Iteration<T> {
             origin,
             first_state: model.first_state(),
         };
+        let first = First {
+            model,
+            operator: &self.sweep.operator,
+            stop: self.criterion.stop(),
+            final_values: self.finish.final_values.as_deref(),
+        };
+        let verdict = match verdict {
+            Verdict::Inaccurate { wanted }
+                if (done || matches!(ending, Ending::Rounding))
+                    && first.tighten(&mut solution).is_some_and(|error| error.is_below(wanted)) =>
+            {
+                Verdict::Accurate
+            }
+            _ => verdict,
+        };
         let ending = match verdict {
-            Verdict::Inaccurate if done => Ending::Rounding,
+            Verdict::Inaccurate { .. } if done => Ending::Rounding,
             Verdict::Overflowed if done => Ending::Overflow,
             Verdict::Accurate if done && model.zero().has_dual_type() => {
                 self.settle(model, &mut solution)
@@ -284,7 +313,8 @@ impl<T: Scalar> Iteration<T> {
     /// Gives converged dual numbers the sweeps that their derivatives need.
     #[cold]
     fn settle(&mut self, model: &ModelView<'_, T>, solution: &mut Solution<T>) -> Ending {
-        let (true, Stop::WhenFlat(test)) = (self.settle_derivatives, self.criterion.stop()) else {
+        let (true, Stop::WhenFlat(test)) = (self.finish.settle_derivatives, self.criterion.stop())
+        else {
             return Ending::Converged;
         };
         let cap = self

@@ -17,6 +17,7 @@ mod probe;
 mod rows;
 #[cfg(feature = "serde")]
 mod saved;
+mod second_opinion;
 mod settings;
 mod solution;
 mod solver;

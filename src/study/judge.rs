@@ -1,19 +1,17 @@
 //! Measuring a run's answers in arithmetic that can be trusted.
 
 use std::fmt::Debug;
+use std::marker::PhantomData;
 
 use nalgebra_sparse::csr::CsrRow;
 
 use super::trace::rows_follow_order;
 use super::trial::Decision;
-use crate::criteria::Goal;
 use crate::error::Result;
-use crate::model::Model;
-use crate::policy::{evaluate_policy, policy_iteration};
+use crate::model::{AsView, ModelView};
 use crate::scalar::{Arithmetic, Magnitude, Rational, Scalar};
 use crate::sets::ConfidenceSet;
-use crate::solve::chosen_rows;
-use crate::solve::{Settings, backup};
+use crate::solve::{Settings, Solution, backup, chosen_rows};
 use crate::sweep::Sweep;
 
 /// A policy and the bias that it is greedy for.
@@ -21,6 +19,12 @@ use crate::sweep::Sweep;
 pub(super) struct Answer<'a> {
     pub(super) policy: &'a [usize],
     pub(super) bias: &'a [Rational],
+}
+
+impl<'a> Answer<'a> {
+    pub(super) fn of(solution: &'a Solution<Rational>) -> Self {
+        Self { policy: &solution.policy, bias: solution.bias.as_slice() }
+    }
 }
 
 /// A state where an answer differs from the right one, and what it loses there.
@@ -38,60 +42,66 @@ pub(super) trait Judge: Debug + Send + Sync {
     /// The span of F(h) - h.
     fn residual(&self, bias: &[Rational]) -> Result<Rational>;
 
-    /// Each state where an answer differs from the right one, with what it loses there.
-    fn differences(&self, right: Answer<'_>, answer: Answer<'_>) -> Result<Vec<Loss>>;
-
-    /// The optimal gain, if there is one.
-    fn optimal_gain(&self) -> Option<Rational>;
-
-    /// A policy's gain from its worst state.
-    fn gain_of(&self, policy: &[usize]) -> Option<Rational>;
+    /// Each state where an answer differs from the right one, with what it loses in a backup of a bias.
+    fn differences(
+        &self,
+        bias: &[Rational],
+        right: Answer<'_>,
+        answer: Answer<'_>,
+    ) -> Result<Vec<Loss>>;
 }
 
 #[derive(Debug)]
-pub(super) struct Bench<R: Scalar, S> {
-    pub(super) model: Model<R>,
-    pub(super) settings: Settings<S>,
+pub(super) struct Bench<R, M, S> {
+    model: M,
+    settings: Settings<S>,
+    scalar: PhantomData<R>,
 }
 
-impl<R: Scalar, S: ConfidenceSet> Bench<R, S> {
-    /// The settings with half the scalar's digits for epsilon, unless they have no gain.
-    fn settings_for_truth(&self) -> Option<Settings<S>> {
-        let (summary, mut settings) = (self.model.summary(), self.settings.clone());
-        let Goal { discount: None, horizon: None, .. } = settings.options.goal else { return None };
-        settings.options.max_iterations = None;
-        let size = Magnitude::largest([&summary.least_reward, &summary.greatest_reward]);
-        let epsilon = self.model.format().roundoff().sqrt() * size;
-        Some(if epsilon.is_zero() { settings } else { settings.epsilon(epsilon.to_rational()?) })
+impl<R: Scalar, M: AsView<R>, S: ConfidenceSet> Bench<R, M, S> {
+    pub(super) fn new(model: M, settings: &Settings<S>) -> Self {
+        Self { model, settings: settings.clone(), scalar: PhantomData }
     }
 
     fn import(&self, values: &[Rational]) -> Vec<R> {
-        values.iter().map(|value| R::from_rational(value, self.model.precision())).collect()
-    }
-
-    /// The bias that sweep number `sweeps` backs up, whatever the stopping test says.
-    pub(super) fn bias_at(&self, sweeps: u64) -> Result<Vec<Rational>> {
-        let mut sweep = Sweep::new(&self.model, self.settings.pose(&self.model)?.operator);
-        for _ in 1..sweeps {
-            sweep.apply(&self.model);
-            sweep.advance();
-        }
-        Ok(sweep.bias().iter().map(R::exact).collect())
+        values
+            .iter()
+            .map(|value| R::from_rational(value, self.model.as_view().precision()))
+            .collect()
     }
 }
 
-impl<R: Scalar, S: ConfidenceSet> Judge for Bench<R, S> {
+/// The bias that sweep number `sweeps` backs up, whatever the stopping test says.
+pub(super) fn bias_at<R: Scalar, S: ConfidenceSet>(
+    model: &ModelView<'_, R>,
+    settings: &Settings<S>,
+    sweeps: u64,
+) -> Result<Vec<Rational>> {
+    let mut sweep = Sweep::new(model, settings.pose(model)?.operator);
+    for _ in 1..sweeps {
+        sweep.apply(model);
+        sweep.advance();
+    }
+    Ok(sweep.bias().iter().map(R::exact).collect())
+}
+
+impl<R: Scalar, M: AsView<R> + Debug + Send + Sync, S: ConfidenceSet> Judge for Bench<R, M, S> {
     fn residual(&self, bias: &[Rational]) -> Result<Rational> {
         Ok(backup(&self.model, &self.settings, &self.import(bias))?.span.exact())
     }
 
-    fn differences(&self, right: Answer<'_>, answer: Answer<'_>) -> Result<Vec<Loss>> {
-        let (model, truth) = (&self.model, self.import(right.bias));
+    fn differences(
+        &self,
+        bias: &[Rational],
+        right: Answer<'_>,
+        answer: Answer<'_>,
+    ) -> Result<Vec<Loss>> {
+        let (model, truth) = (self.model.as_view(), self.import(bias));
         let operator = self.settings.pose(model)?.operator;
         // Where rows depend on more than the order of the values, only actions are compared.
         let own_bias =
             if rows_follow_order(&operator.set, model) { answer.bias } else { right.bias };
-        let right_rows = chosen_rows(model, &operator, right.policy, &truth)?;
+        let right_rows = chosen_rows(model, &operator, right.policy, &self.import(right.bias))?;
         let rows = chosen_rows(model, &operator, answer.policy, &self.import(own_bias))?;
 
         let worth = |state: usize, action: usize, row: &CsrRow<'_, R>| {
@@ -125,21 +135,5 @@ impl<R: Scalar, S: ConfidenceSet> Judge for Bench<R, S> {
             },
         );
         Ok(losses.collect())
-    }
-
-    fn optimal_gain(&self) -> Option<Rational> {
-        let solution = policy_iteration(&self.model, &self.settings_for_truth()?).ok()?;
-        // A set whose rows are not exact leaves an interval even in exact arithmetic.
-        let is_sharp = |(low, high): &(&R, &R)| low == high || self.model.format().bits().is_some();
-        solution
-            .gain()
-            .filter(is_sharp)
-            .filter(|_| solution.gains().is_none())
-            .map(|(low, _)| low.exact())
-    }
-
-    fn gain_of(&self, policy: &[usize]) -> Option<Rational> {
-        let solution = evaluate_policy(&self.model, policy, &self.settings_for_truth()?).ok()?;
-        solution.gain().map(|(low, _)| low.exact())
     }
 }

@@ -1,59 +1,53 @@
 //! One model in many precisions, each beside a reference run.
 
+mod effort;
+mod ensemble;
 mod judge;
+mod measure;
+mod reference;
+mod subject;
 mod tasks;
 mod trace;
 mod trial;
+mod truth;
 
+use std::borrow::Cow;
 use std::ops::RangeInclusive;
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 
 use rayon::prelude::*;
 
+pub use ensemble::{Ensemble, Fate, Member};
 pub use trial::{Agreement, Cause, Decision, Difference, FewestBits, Literal, Trial};
 
-use crate::error::{Error, Outcome, Result, check_format};
+use crate::certify::Settlement;
+use crate::error::{Fault, Outcome, Result, check_format};
 use crate::limits;
-use crate::model::{Model, ModelView, Set};
+use crate::model::{AsView, Model, Set};
 use crate::precision::Precision;
-use crate::scalar::{Arithmetic, Magnitude, Rational, Scalar, Wide};
+use crate::scalar::{Arithmetic, Rational, Scalar, Wide};
+use crate::scheme::Scheme;
 use crate::sets::ConfidenceSet;
 use crate::solve::{Settings, Solution, Solver};
-use judge::{Answer, Bench, Judge, Loss};
-use tasks::{Rounded, Solve, Timed, Transcribe, Transcript};
-use trace::{Follow, Trace, distance};
+use effort::Effort;
+use judge::{Answer, Bench, Judge};
+use reference::Reference;
+use subject::Subject;
+use tasks::{Compare, Transcribe, Transcript, Try};
+use truth::Truth;
 
 /// A wide run has this many bits more than twice those of the widest precision, or of this least.
 const EXTRA_BITS: u32 = 256;
 const LEAST_BITS: u32 = 64;
 
-/// The true gain is found for up to this many states, and exactly for up to this many transitions.
-const TRUTH_STATES: usize = 200;
-const EXACT_TRUTH_TRANSITIONS: usize = 2000;
-
-/// A gap is a true tie within this many of the reference's roundoffs, which its long run may
-/// have piled up, and a near tie within this many of the trial's.
-const TIE_ROUNDOFFS: f64 = 1e12;
-const NEAR_ROUNDOFFS: f64 = 8.0;
-
-/// The most work for an exact reference run: a few seconds.
-const EXACT_WORK: u64 = 400_000_000;
-
-/// The cap on a study's runs, unless the settings have one or `f64` converges later.
+/// The cap on a study's runs, unless the settings have one, `f64` converges later, or time is short.
 const SWEEPS: u64 = 1_000_000;
 
 /// The latest that it may converge. A trial keeps every span.
 const MOST_SWEEPS: u64 = 10_000_000;
 
-fn default_cap<S: ConfidenceSet>(model: &ModelView<'_, Rational>, settings: &Settings<S>) -> u64 {
-    let sweeps_in_f64 = || {
-        let (model, mut solver) = (model.convert::<f64>().ok()?, Solver::new(settings));
-        let mut run = solver.start(&model).ok()?;
-        let outcome = (0..MOST_SWEEPS).find_map(|_| run.step())?;
-        (outcome == Outcome::Converged).then(|| run.iterations())
-    };
-    SWEEPS.max(2 * sweeps_in_f64().unwrap_or(0))
-}
+/// However short the time, `f64` gets this many sweeps.
+const LEAST_SWEEPS: u64 = 1000;
 
 /// A precision study. `docs/studies.md` says how to read one.
 ///
@@ -75,68 +69,124 @@ fn default_cap<S: ConfidenceSet>(model: &ModelView<'_, Rational>, settings: &Set
 /// ```
 #[derive(Debug)]
 pub struct Study<'a, S = Set> {
-    model: &'a Model<Rational>,
+    subject: Arc<Subject<'a>>,
+    /// With the study's cap, and the one that was given.
     settings: Settings<S>,
+    given_cap: Option<u64>,
     precisions: Vec<Precision>,
     /// Far more bits than any of those have.
     wide: u32,
-    reference: Trace,
-    judge: Box<dyn Judge>,
-    truth: OnceLock<Option<Truth>>,
-}
-
-/// The true gain, and who can evaluate policies beside it.
-#[derive(Debug)]
-struct Truth {
-    gain: Rational,
-    judge: Box<dyn Judge>,
+    effort: Effort,
+    reference: Reference,
+    judge: Box<dyn Judge + 'a>,
+    truth: OnceLock<Option<Truth<S>>>,
 }
 
 impl<'a, S: ConfidenceSet> Study<'a, S> {
     /// Does the reference run: exactly if that takes a few seconds at most, and otherwise with 256
-    /// bits more than twice the widest of the precisions.
+    /// bits more than twice the widest of the precisions. For a model in another scalar, see
+    /// [`within`](Self::within).
     ///
     /// # Errors
-    /// If the settings are not valid for the model, or a precision is outside the limits. KL balls
-    /// need the `rug` feature.
+    /// If the settings are not valid for the model, or a precision is outside the limits.
     pub fn new(
         model: &'a Model<Rational>,
         settings: &Settings<S>,
         precisions: &[Precision],
     ) -> Result<Self> {
+        Self::of(
+            Arc::new(Subject::new(Cow::Borrowed(model))),
+            settings.clone(),
+            precisions.to_vec(),
+            f64::INFINITY,
+        )
+    }
+
+    /// [`new`](Self::new) for a model in any scalar, whose numbers count as the fractions that they are,
+    /// and with a time, which may be infinite. No run that only serves to measure the trials is
+    /// made if it would take more than about so many seconds, so the reference may be in `f64`, and the
+    /// default cap lower. Times are estimated from sizes, so results do not depend on the machine.
+    ///
+    /// ```
+    /// use evi::{Precision, Settings, Study, standard};
+    ///
+    /// let study = Study::within(&standard::grid(12, 12)?, &Settings::new(1e-6), &[], 0.01)?;
+    /// assert_eq!(study.reference_precision(), Precision::F64);
+    /// assert!(study.trial(Precision::F16)?.gain_error.unwrap() < 0.01);
+    /// # Ok::<(), evi::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// As for `new`, and if the time is not positive.
+    pub fn within<T: Scalar>(
+        model: &impl AsView<T>,
+        settings: &Settings<S>,
+        precisions: &[Precision],
+        seconds: f64,
+    ) -> Result<Self> {
+        Self::of(
+            Arc::new(Subject::new(Cow::Owned(model.as_view().convert()?.forget_rounding()))),
+            settings.clone(),
+            precisions.to_vec(),
+            seconds,
+        )
+    }
+
+    /// The same study at another tolerance, with its own time for the reference.
+    ///
+    /// # Errors
+    /// If epsilon is not positive.
+    pub fn at_epsilon(&self, epsilon: impl Scalar, seconds: f64) -> Result<Self> {
+        let mut settings = self.settings.clone().epsilon(epsilon);
+        settings.options.max_iterations = self.given_cap;
+        Self::of(self.subject.clone(), settings, self.precisions.clone(), seconds)
+    }
+
+    fn of(
+        subject: Arc<Subject<'a>>,
+        mut settings: Settings<S>,
+        precisions: Vec<Precision>,
+        seconds: f64,
+    ) -> Result<Self> {
         precisions.iter().try_for_each(|precision| check_format(precision.format()))?;
+        if seconds.is_nan() || seconds <= 0.0 {
+            return Err(Fault::value("the time", seconds, "positive").into());
+        }
         let widest =
             precisions.iter().filter_map(|precision| precision.bits()).fold(LEAST_BITS, u32::max);
-        let wide = (2 * widest + EXTRA_BITS).min(limits::PRECISION);
-        let mut settings = settings.clone();
-        if settings.options.max_iterations.or(settings.options.goal.horizon).is_none() {
-            settings.options.max_iterations = Some(default_cap(model, &settings));
-        }
+        let (wide, model) = ((2 * widest + EXTRA_BITS).min(limits::PRECISION), &subject.exact);
+        let properties = settings.set_for(model).properties;
+        let effort = Effort::new(model, properties.needs_logarithm, seconds);
 
-        let follow = |precision: Precision, budget| {
-            precision.run(Follow { model, settings: &settings, precision, expected: None, budget })
-        };
-        // A set may turn out to need a logarithm without having said so.
-        let exact = match follow(Precision::Exact, EXACT_WORK) {
-            Err(Error::Unsupported { .. }) => None,
-            exact => Some(exact?).filter(|exact| exact.solution.rows(model).is_ok()),
-        };
-        let has_exact_rows = exact.is_some();
-        let reference = exact
-            .filter(Trace::is_complete)
-            .map_or_else(|| follow(Precision::Bits(wide), u64::MAX), Ok)?;
-        let judge: Box<dyn Judge> = match has_exact_rows {
-            true => Box::new(Bench { model: model.clone(), settings: settings.clone() }),
-            false => Box::new(Bench {
-                model: model.convert_at::<Wide>(wide)?,
-                settings: settings.clone(),
-            }),
+        let (given_cap, horizon) = (settings.options.max_iterations, settings.options.goal.horizon);
+        let pilot = Pilot::of(
+            &subject,
+            &settings,
+            effort.sweeps(Precision::F64).clamp(LEAST_SWEEPS, MOST_SWEEPS),
+        );
+        if given_cap.or(horizon).is_none() {
+            let affordable = effort.sweeps(Precision::F16).clamp(LEAST_SWEEPS, SWEEPS);
+            settings.options.max_iterations =
+                Some(affordable.max(if pilot.has_converged { 2 * pilot.sweeps } else { 0 }));
+        }
+        let sweeps = horizon
+            .unwrap_or(pilot.sweeps)
+            .min(settings.options.max_iterations.unwrap_or(u64::MAX));
+        let reference = Reference::new(&subject, &settings, effort, wide, sweeps)?;
+        let judge: Box<dyn Judge + 'a> = match (reference.has_exact_rows, reference.precision) {
+            (true, _) => Box::new(Bench::new(subject.exact.clone(), &settings)),
+            (_, Precision::F64) => {
+                Box::new(Bench::new(Box::new(model.convert::<f64>()?), &settings))
+            }
+            _ => Box::new(Bench::new(Box::new(model.convert_at::<Wide>(wide)?), &settings)),
         };
         Ok(Self {
-            model,
+            subject,
             settings,
-            precisions: precisions.to_vec(),
+            given_cap,
+            precisions,
             wide,
+            effort,
             reference,
             judge,
             truth: OnceLock::new(),
@@ -149,41 +199,38 @@ impl<'a, S: ConfidenceSet> Study<'a, S> {
         self.reference.precision
     }
 
-    /// The reference run, which need not have converged.
+    /// How the [certified solver](crate::certify) has settled the reference's decisions, if it has.
+    /// They are then those of exact arithmetic, whatever the reference's own.
+    #[must_use]
+    pub fn certified(&self) -> Option<Settlement> {
+        self.reference.certified.as_ref().map(|certified| certified.0)
+    }
+
+    /// The reference run, which need not have converged; or the certified solution.
     #[must_use]
     pub fn reference(&self) -> &Solution<Rational> {
-        &self.reference.solution
+        self.reference.solution()
     }
 
-    /// The optimal gain, if there is one, from [policy iteration](crate::policy_iteration):
-    /// exact up to 2,000 transitions, to hundreds of bits up to 200 states, and unknown beyond.
+    /// The optimal gain, if there is one, from [policy iteration](crate::policy_iteration). It is exact
+    /// for up to 200 states and 2,000 transitions, and otherwise has 128 bits, or 40 if time is short.
     #[must_use]
     pub fn true_gain(&self) -> Option<&Rational> {
-        self.truth().map(|truth| &truth.gain)
+        self.truth().filter(|truth| truth.has_one_gain).map(|truth| &truth.worth[0])
     }
 
-    fn truth(&self) -> Option<&Truth> {
+    fn truth(&self) -> Option<&Truth<S>> {
         // Not `get_or_init`: a thread that waits there could be handed a task that waits for it.
         if self.truth.get().is_none() {
-            let find = || {
-                let judge: Box<dyn Judge> =
-                    match (self.model.transition_count(), self.model.state_count()) {
-                        (..=EXACT_TRUTH_TRANSITIONS, ..=TRUTH_STATES) => Box::new(Bench {
-                            model: self.model.clone(),
-                            settings: self.settings.clone(),
-                        }),
-                        (_, ..=TRUTH_STATES) => Box::new(self.widened(self.model).ok()?),
-                        _ => return None,
-                    };
-                Some(Truth { gain: judge.optimal_gain()?, judge })
-            };
-            let _ = self.truth.set(find());
+            let _ = self.truth.set(Truth::new(&self.subject, &self.settings, self.effort));
         }
         self.truth.get()?.as_ref()
     }
 
-    fn widened<T: Scalar>(&self, model: &ModelView<'_, T>) -> Result<Bench<Wide, S>> {
-        Ok(Bench { model: model.convert_at(self.wide)?, settings: self.settings.clone() })
+    /// About how long a run of the reference's length takes in a precision, on one thread.
+    #[must_use]
+    pub fn seconds(&self, precision: Precision) -> f64 {
+        self.effort.of(self.quickest(precision), self.reference().iterations)
     }
 
     /// A [`trial`](Self::trial) of each of the study's precisions, in parallel.
@@ -193,73 +240,41 @@ impl<'a, S: ConfidenceSet> Study<'a, S> {
         self.precisions.par_iter().map(|&precision| self.trial(precision)).collect()
     }
 
-    /// Everything about one precision's run.
+    /// Everything about the run in one [`Precision`] or [`Scheme`].
     ///
     /// # Errors
     /// If the scalar cannot hold the model or epsilon.
-    pub fn trial(&self, precision: Precision) -> Result<Trial> {
-        let (model, settings, expected) =
-            (self.model, &self.settings, Some(&self.reference.decisions[..]));
-        let trace =
-            precision.run(Follow { model, settings, precision, expected, budget: u64::MAX })?;
-        let (solution, seconds) = (&trace.solution, precision.run(Solve(self))?.seconds);
-        let bias = solution.bias.as_slice();
-        let (input_error, arithmetic_error) = match precision {
-            Precision::Exact => (0.0, 0.0),
-            _ => {
-                let of_rounded = precision.run(Rounded(self))?.bias_at(solution.iterations)?;
-                (
-                    distance(&of_rounded, &self.widened(model)?.bias_at(solution.iterations)?),
-                    distance(bias, &of_rounded),
-                )
-            }
-        };
-        let middle = |solution: &Solution<Rational>| {
-            solution.gain().map(|(low, high)| low.plus(high) / &2.into())
-        };
-        let differences = self.differences(Answer { policy: &solution.policy, bias }, precision)?;
-        Ok(Trial {
-            precision,
-            outcome: solution.outcome(),
-            iterations: solution.iterations,
-            agreement: self.agreement_of(solution.outcome(), solution.iterations, &differences),
-            seconds,
-            gain_error: middle(solution)
-                .zip(self.true_gain())
-                .map(|(found, gain)| (found - gain).to_f64().abs()),
-            gain_width: solution.gain().map(|(low, high)| high.minus(low).to_f64()),
-            policy_loss: self.truth().and_then(|Truth { gain, judge }| {
-                Some(gain.minus(&judge.gain_of(&solution.policy)?).to_f64().max(0.0))
-            }),
-            bias_error: distance(bias, self.reference().bias.as_slice()),
-            input_error,
-            arithmetic_error,
-            residual: self.judge.residual(bias)?.to_f64(),
-            differences,
-            first_difference: trace.parts_from(&self.reference),
-            spans: trace.spans,
-        })
+    pub fn trial(&self, scheme: impl Into<Scheme>) -> Result<Trial> {
+        let scheme = scheme.into();
+        self.quickest(scheme.precision()).run(Try(self, scheme))
+    }
+
+    /// A [`trial`](Self::trial) of any scalar, such as your own. Its [`Trial::precision`] has the bits
+    /// that the scalar declares.
+    ///
+    /// ```
+    /// use evi::{Agreement, NumFloat, Settings, Study, standard};
+    ///
+    /// let study = Study::new(&standard::river_swim(6)?, &Settings::new(1e-6), &[])?;
+    /// assert_eq!(study.trial_in::<NumFloat<f64>>("mine", ())?.agreement, Agreement::Same);
+    /// # Ok::<(), evi::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// As for `trial`.
+    pub fn trial_in<T: Scalar>(&self, name: &str, precision: T::Precision) -> Result<Trial> {
+        let like = T::format(precision).bits().map_or(Precision::Exact, Precision::Bits);
+        self.measure(name.into(), like.into(), &self.subject.exact.convert_at::<T>(precision)?.view)
     }
 
     /// How one precision compares, in a word, for a fraction of the cost of a trial.
     ///
     /// # Errors
     /// If the precision is outside the limits.
-    pub fn agreement(&self, precision: Precision) -> Result<Agreement> {
-        check_format(precision.format())?;
-        match precision.run(Solve(self)) {
-            Ok(Timed { solution, .. }) if solution.outcome() == Outcome::Converged => {
-                let differences = self.differences(
-                    Answer { policy: &solution.policy, bias: solution.bias.as_slice() },
-                    precision,
-                )?;
-                Ok(self.agreement_of(solution.outcome(), solution.iterations, &differences))
-            }
-            Ok(Timed { solution, .. }) => {
-                Ok(self.agreement_of(solution.outcome(), solution.iterations, &[]))
-            }
-            Err(_) => Ok(Agreement::Unconverged),
-        }
+    pub fn agreement(&self, scheme: impl Into<Scheme>) -> Result<Agreement> {
+        let scheme = scheme.into();
+        check_format(scheme.precision().format())?;
+        self.quickest(scheme.precision()).run(Compare(self, scheme))
     }
 
     /// The [`agreement`](Self::agreement) at every number of bits in a range, in parallel.
@@ -278,13 +293,20 @@ impl<'a, S: ConfidenceSet> Study<'a, S> {
         Ok(FewestBits { bits, agreements })
     }
 
+    /// Whether the settings are the specification's, as those of the [literal](Self::literal) iteration are.
+    #[must_use]
+    pub fn has_literal(&self) -> bool {
+        self.settings.require_specification("the literal iteration", &self.subject.exact).is_ok()
+    }
+
     /// The literal iteration in one precision, for up to twice the reference's sweeps and 100 more.
     ///
     /// # Errors
     /// If the settings are not the specification's, or the scalar cannot hold the model or epsilon.
     pub fn literal(&self, precision: Precision) -> Result<Literal> {
-        self.settings.require_specification("the literal iteration", self.model)?;
-        let Some(Transcript { iterations, policy, values }) = precision.run(Transcribe(self))?
+        self.settings.require_specification("the literal iteration", &self.subject.exact)?;
+        let Some(Transcript { iterations, policy, values }) =
+            self.quickest(precision).run(Transcribe(self))?
         else {
             let capped = self.reference().outcome() == Outcome::IterationLimit;
             return Ok(Literal {
@@ -295,11 +317,11 @@ impl<'a, S: ConfidenceSet> Study<'a, S> {
         };
         let residual = self.judge.residual(&values)?;
         let agreement = match residual < self.epsilon()?.plus(self.epsilon()?) {
-            true => self.agreement_of(
+            true => self.agreement_with(
                 Outcome::Converged,
                 iterations,
-                &self.differences(Answer { policy: &policy, bias: &values }, precision)?,
-            ),
+                Answer { policy: &policy, bias: &values },
+            )?,
             false => Agreement::FalseStop,
         };
         Ok(Literal { agreement, iterations: Some(iterations), residual: Some(residual.to_f64()) })
@@ -309,46 +331,30 @@ impl<'a, S: ConfidenceSet> Study<'a, S> {
         Ok(self.settings.options.goal.epsilon()?)
     }
 
-    fn agreement_of(
-        &self,
-        outcome: Outcome,
-        iterations: u64,
-        differences: &[Difference],
-    ) -> Agreement {
-        let reference = self.reference();
-        match (
-            outcome,
-            reference.outcome() == Outcome::Converged && iterations == reference.iterations,
-        ) {
-            (Outcome::Converged, true) if differences.is_empty() => Agreement::Same,
-            (Outcome::Converged, _) => Agreement::Differs,
-            (Outcome::IterationLimit, _) => Agreement::Capped,
-            _ => Agreement::Unconverged,
-        }
+    fn quickest(&self, precision: Precision) -> Precision {
+        self.epsilon().map_or(precision, |epsilon| self.subject.quickest(precision, epsilon))
     }
 
-    fn differences(&self, answer: Answer<'_>, precision: Precision) -> Result<Vec<Difference>> {
-        let (reference, epsilon) = (self.reference(), self.epsilon()?);
-        let sizes =
-            reference.bias.iter().chain([&self.model.summary().greatest_reward]).map(Magnitude::of);
-        let size = sizes.fold(Magnitude::ZERO, Magnitude::max) * 2.0;
-        // A reference in floats leaves its own rounding in a true tie.
-        let (tie, near) = (
-            self.reference.precision.format().roundoff() * size * TIE_ROUNDOFFS,
-            precision.format().roundoff() * size * NEAR_ROUNDOFFS,
-        );
-        let found = self.judge.differences(
-            Answer { policy: &reference.policy, bias: reference.bias.as_slice() },
-            answer,
-        )?;
-        let classify = |Loss { state, decision, gap }| {
-            let cause = match Magnitude::of(&gap) {
-                size if size <= tie => Cause::TrueTie,
-                size if size <= near || gap < *epsilon => Cause::NearTie,
-                _ => Cause::RealError,
-            };
-            Difference { state, decision, gap: gap.to_f64(), cause }
+    fn has_wide(&self) -> bool {
+        self.settings.set_for(&self.subject.exact).properties.suit_wide_floats()
+    }
+}
+
+/// How a run in `f64` goes, which tells how long the others will take.
+#[derive(Default)]
+struct Pilot {
+    sweeps: u64,
+    has_converged: bool,
+}
+
+impl Pilot {
+    fn of<S: ConfidenceSet>(subject: &Subject, settings: &Settings<S>, most: u64) -> Self {
+        let mut solver = Solver::new(settings);
+        let Some(mut run) = subject.double.as_ref().and_then(|model| solver.start(model).ok())
+        else {
+            return Self::default();
         };
-        Ok(found.into_iter().map(classify).collect())
+        let outcome = (0..most).find_map(|_| run.step());
+        Self { sweeps: run.iterations(), has_converged: outcome == Some(Outcome::Converged) }
     }
 }

@@ -1,47 +1,56 @@
 //! What a study does in a scalar that is chosen at run time.
 
-use super::Study;
-use super::judge::Bench;
-use crate::error::Result;
+use super::judge::Answer;
+use super::{Agreement, Study, Trial};
+use crate::error::{Outcome, Result};
+use crate::model::Model;
 use crate::precision::ScalarTask;
 use crate::reference;
-use crate::scalar::{Arithmetic, Rational, Scalar, Wide};
+use crate::scalar::{Arithmetic, Rational, Scalar};
+use crate::scheme::Scheme;
 use crate::sets::ConfidenceSet;
-use crate::solve::{Solution, SolveError, solve};
+use crate::solve::{SolveError, solve};
 
 /// The literal iteration gets twice the reference's sweeps, and this many more.
 const LITERAL_EXTRA_SWEEPS: u64 = 100;
 
-/// A plain solve.
-pub(super) struct Solve<'a, S>(pub(super) &'a Study<'a, S>);
+/// A whole trial.
+pub(super) struct Try<'a, S>(pub(super) &'a Study<'a, S>, pub(super) Scheme);
 
-pub(super) struct Timed {
-    pub(super) solution: Solution<Rational>,
-    pub(super) seconds: f64,
-}
-
-impl<S: ConfidenceSet> ScalarTask for Solve<'_, S> {
-    type Output = Result<Timed>;
+impl<S: ConfidenceSet> ScalarTask for Try<'_, S> {
+    type Output = Result<Trial>;
 
     fn run<T: Scalar>(self, precision: T::Precision) -> Self::Output {
-        let model = self.0.model.convert_at::<T>(precision)?;
-        // WebAssembly without a host has no clock, and asking for one panics.
-        let has_clock = !cfg!(all(target_family = "wasm", target_os = "unknown"));
-        let start = has_clock.then(std::time::Instant::now);
-        let solution = solve(&model, &self.0.settings).or_else(SolveError::last_iterate)?;
-        let seconds = start.map_or(f64::NAN, |start| start.elapsed().as_secs_f64());
-        Ok(Timed { solution: solution.to_exact(), seconds })
+        let Self(study, scheme) = self;
+        study.measure(
+            scheme.to_string(),
+            scheme,
+            &scheme.convert::<_, T>(&study.subject.exact, precision)?.view,
+        )
     }
 }
 
-/// Rounding the model to a scalar, and widening what is left.
-pub(super) struct Rounded<'a, S>(pub(super) &'a Study<'a, S>);
+/// A plain solve, and how it compares.
+pub(super) struct Compare<'a, S>(pub(super) &'a Study<'a, S>, pub(super) Scheme);
 
-impl<S: ConfidenceSet> ScalarTask for Rounded<'_, S> {
-    type Output = Result<Bench<Wide, S>>;
+impl<S: ConfidenceSet> ScalarTask for Compare<'_, S> {
+    type Output = Result<Agreement>;
 
     fn run<T: Scalar>(self, precision: T::Precision) -> Self::Output {
-        self.0.widened(&self.0.model.convert_at::<T>(precision)?.view)
+        let Self(study, scheme) = self;
+        let solved =
+            |model: Model<T>| solve(&model, &study.settings).or_else(SolveError::last_iterate);
+        let Ok(solution) = scheme.convert(&study.subject.exact, precision).and_then(solved) else {
+            return Ok(Agreement::Unconverged);
+        };
+        let is_converged = solution.outcome() == Outcome::Converged;
+        let bias: Vec<Rational> =
+            solution.bias.iter().filter(|_| is_converged).map(T::exact).collect();
+        study.agreement_with(
+            solution.outcome(),
+            solution.iterations,
+            Answer { policy: &solution.policy, bias: &bias },
+        )
     }
 }
 
@@ -58,7 +67,7 @@ impl<S: ConfidenceSet> ScalarTask for Transcribe<'_, S> {
     type Output = Result<Option<Transcript>>;
 
     fn run<T: Scalar>(self, precision: T::Precision) -> Self::Output {
-        let (study, model) = (self.0, self.0.model.convert_at::<T>(precision)?);
+        let (study, model) = (self.0, self.0.subject.exact.convert_at::<T>(precision)?);
         let cap = 2 * study.reference().iterations + LITERAL_EXTRA_SWEEPS;
         let stop = reference::solve(&model, &T::from_rational(study.epsilon()?, precision), cap)?;
         Ok(stop.map(|(iterations, step)| Transcript {

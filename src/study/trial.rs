@@ -9,7 +9,9 @@ use crate::precision::Precision;
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Trial {
-    /// The scalar.
+    /// The name of its [`Scheme`](crate::Scheme), or the one that it was given.
+    pub name: String,
+    /// The scalar that computes.
     pub precision: Precision,
     /// How the run ended.
     pub outcome: Outcome,
@@ -24,11 +26,16 @@ pub struct Trial {
     pub gain_error: Option<f64>,
     /// The width of its gain interval.
     pub gain_width: Option<f64>,
-    /// The gain that its policy gives up, where the true gain is known.
+    /// Under a discount or a horizon, how far its values are from the optimal ones, where those are known.
+    pub value_error: Option<f64>,
+    /// The width of the bounds on each of those values.
+    pub value_width: Option<f64>,
+    /// The most gain or discounted value that its policy gives up from any state, where that is known.
     pub policy_loss: Option<f64>,
     /// How far its bias is from the reference's.
     pub bias_error: f64,
-    /// How far rounding the model moved the bias, over as many sweeps as this run did.
+    /// How far rounding the model moved the bias, over as many sweeps as this run did. This and the
+    /// next are NaN if a study that is [short of time](super::Study::within) has left them out.
     pub input_error: f64,
     /// How far its arithmetic moved the bias from that of the rounded model.
     pub arithmetic_error: f64,

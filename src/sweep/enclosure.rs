@@ -6,9 +6,17 @@ use super::{Operator, Sweep, SweepError};
 use crate::model::ModelView;
 use crate::scalar::{Arithmetic, Format, Magnitude, Rational, Scalar};
 
-/// Up to this many bits, `f64` is wide enough to make its own error negligible. Above that the
-/// wider backup is exact, which is slow, and so is made only if it can change the outcome.
+/// Up to this many bits, `f64` is wide enough to make its own error negligible. Above that it may take
+/// an exact backup, which is slow, and so is made only if it can change the outcome.
 const NARROW_BITS: u32 = 32;
+
+/// A backup in `f64` is also made if it may narrow the interval by this factor, so that more bits do
+/// not give a wider one. It can take longer than a solve in `f32`, which is chosen for speed.
+const WORTH_NARROWING: f64 = 1.5;
+const WORTH_NARROWING_F32: f64 = 8.0;
+
+/// The roundoffs of itself that writing an interval in its scalar adds.
+const WRITING_ROUNDINGS: f64 = 4.0;
 
 /// The spans at which a backup in `f64` is far from both overflow and underflow.
 const ORDINARY_SPANS: Range<f64> = 1e-250..1e250;
@@ -70,37 +78,47 @@ impl<T: Scalar> Enclosure<T> {
         }
     }
 
-    /// The tightest enclosure that is needed: from the error bound if that shows the width to be
-    /// under twice the tolerance, and otherwise from one backup in wider arithmetic.
+    /// From the error bound if that will do, and otherwise from one backup in wider arithmetic.
     pub(crate) fn new(
         model: &ModelView<'_, T>,
         sweep: &mut Sweep<T>,
         tolerance: Magnitude,
         passed: bool,
     ) -> Self {
-        let (error, format, set) = (sweep.error(model), model.format(), &sweep.operator.set);
-        let (own, span) = (Self::from_sweep(model, sweep, error.total()), error.sizes.span);
-        if own.is_within(tolerance)
-            || format == Format::Exact
-            || !span.is_finite()
-            || !set.can_be_rechecked()
-        {
-            return own;
+        let (error, format) = (sweep.error(model), model.format());
+        let (mut best, span) = (Self::from_sweep(model, sweep, error.total()), error.sizes.span);
+        if format == Format::Exact || !span.is_finite() || !sweep.operator.set.can_be_rechecked() {
+            return best;
         }
-        // A set with no exact backup takes what it can get from `f64`.
-        let can_be_exact = set.properties.exact_rows;
-        let narrow =
-            format.at_most(if can_be_exact { NARROW_BITS } else { f64::MANTISSA_DIGITS - 1 });
-        let wider = if narrow && (span.is_zero() || ORDINARY_SPANS.contains(&span.to_f64())) {
-            let operator = sweep.operator.with_set(set.in_f64());
-            Self::recomputed(model, sweep, operator, error)
-        } else if can_be_exact && passed && error.input.is_below(tolerance) {
-            let operator = sweep.operator.with_set(set.in_rationals());
-            Self::recomputed(model, sweep, operator, error)
-        } else {
-            None
-        };
-        wider.filter(|wider| wider.width < own.width).unwrap_or(own)
+        let suits_double = format.at_most(f64::MANTISSA_DIGITS - 1)
+            && (span.is_zero() || ORDINARY_SPANS.contains(&span.to_f64()));
+        if suits_double && (!best.is_within(tolerance) || best.is_mostly_slack(error, format)) {
+            let operator = sweep.operator.with_set(sweep.operator.set.in_f64());
+            best = best.or_narrower(Self::recomputed(model, sweep, operator, error));
+        }
+        let may_decide = passed && !best.is_within(tolerance) && error.input.is_below(tolerance);
+        if may_decide
+            && sweep.operator.set.properties.exact_rows
+            && !(suits_double && format.at_most(NARROW_BITS))
+        {
+            let operator = sweep.operator.with_set(sweep.operator.set.in_rationals());
+            best = best.or_narrower(Self::recomputed(model, sweep, operator, error));
+        }
+        best
+    }
+
+    fn or_narrower(self, other: Option<Self>) -> Self {
+        other.filter(|other| other.width < self.width).unwrap_or(self)
+    }
+
+    /// Whether the bound on the arithmetic's error makes up so much of the width that it is worth measuring.
+    fn is_mostly_slack(&self, error: SweepError, format: Format) -> bool {
+        let size = Magnitude::largest([&self.low, &self.high, &self.shift]);
+        let unavoidable = Magnitude::of(&self.high.minus(&self.low))
+            + error.input * BOTH_ENDS
+            + size * format.roundoff() * WRITING_ROUNDINGS;
+        let is_single = format.bits() == Some(f32::MANTISSA_DIGITS);
+        self.width > unavoidable * if is_single { WORTH_NARROWING_F32 } else { WORTH_NARROWING }
     }
 
     /// The same backup in `W`, over the actions that rounding leaves any chance of winning.

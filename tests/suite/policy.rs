@@ -24,6 +24,21 @@ fn exact_gain(model: &Model<Rational>) -> Result<Rational, SolveError<Rational>>
 }
 
 #[test]
+fn an_observer_can_stop_the_sweeps_that_follow_the_last_policy() {
+    // The leaks are exact, and the bias too long for f64 at this epsilon.
+    let (leak, mut calls) = (2_f64.powi(-30), 0);
+    let rows = [1.0 - leak, leak, 6.0 * leak, 1.0 - 6.0 * leak];
+    let slow = Model::from_slices(2, 1, &rows, &[1.0, 0.0], &[0.0; 2]).unwrap();
+    let result = evi::policy_iteration_with(&slow, &Settings::new(1e-19), |_| {
+        calls += 1;
+        if calls < 4 { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
+    });
+    let solution = result.or_else(evi::SolveError::last_iterate).unwrap();
+    assert_eq!((solution.outcome(), solution.iterations()), (Outcome::Stopped, 1));
+    assert!(crate::support::holds(&solution, &q("6/7")));
+}
+
+#[test]
 fn the_exact_gain_is_in_each_stored_enclosure() {
     for case in cases("exact").iter().filter(|case| case.converges()) {
         let (gain, enclosure) =

@@ -1,6 +1,9 @@
 //! Precision studies, on cases whose stories are known.
 
-use evi::{Agreement, Cause, Decision, Outcome, Precision, Set, Settings, Study, Trial, standard};
+use evi::{
+    Agreement, Cause, Decision, Ensemble, Fate, Outcome, Precision, Rational, Scheme, Set,
+    Settings, Study, Trial, standard,
+};
 
 use crate::support::{case, model, q, two_cycle};
 
@@ -182,4 +185,50 @@ fn a_figure_is_what_its_name_says_or_absent() {
     let capped = Study::new(&river, &Settings::new(1e-4).max_iterations(3), &[]).unwrap();
     assert_eq!(capped.agreement(Precision::F64).unwrap(), Agreement::Capped);
     assert_eq!(capped.trial(Precision::F64).unwrap().agreement, Agreement::Capped);
+}
+
+#[test]
+fn values_have_their_errors_under_a_discount_and_a_horizon() {
+    // f16 pays 0.0999755859375 for a tenth, twice in all.
+    let tenth = model::<Rational>("0,0,0,1,0.1,0");
+    for settings in [Settings::new(0.01).discount(0.5), Settings::new(0.01).horizon(2)] {
+        let trial = Study::new(&tenth, &settings, &[]).unwrap().trial(Precision::F16).unwrap();
+        assert_eq!((trial.value_error, trial.gain_error), (Some(4.8828125e-5), None));
+        assert!(trial.value_width > Some(2.0 * 4.8828125e-5));
+    }
+}
+
+#[test]
+fn a_large_model_in_any_scalar_has_its_true_gain_and_certified_decisions() {
+    // Each of 300 states leads to the next, and one of them pays.
+    let lines: Vec<_> = (0..300)
+        .map(|state| format!("{state},0,{},1,{},0", (state + 1) % 300, u8::from(state == 0)))
+        .collect();
+    let ring =
+        Study::within(&model::<f32>(&lines.join(" ")), &Settings::new(1e-3), &[], 1.0).unwrap();
+    assert!((ring.true_gain().unwrap() - q("1/300")).to_f64().abs() < 1e-35);
+
+    // Rounding breaks this grid's ties, and there is no time for an exact run.
+    let (grid, settings) =
+        (standard::grid(6, 6).unwrap().with_radius(q("0.01")).unwrap(), Settings::new(1e-6));
+    let hurried = Study::within(&grid, &settings, &[], 1e-3).unwrap();
+    assert!(hurried.reference_precision() == Precision::F64 && hurried.certified().is_some());
+    assert_eq!(hurried.reference().policy(), evi::solve(&grid, &settings).unwrap().policy());
+    assert!(hurried.trial(Precision::F64).unwrap().input_error.is_nan());
+}
+
+#[test]
+fn an_ensemble_counts_each_fate() {
+    // Waiting gains 2^-10 more, which bf16 cannot see. Only the odd models have the choice.
+    let lure = |seed| {
+        Ok(model::<Rational>(
+            ["0,0,0,1,1,0", "0,0,0,1,1,0 0,1,0,1,1.0009765625,0"][seed as usize % 2],
+        ))
+    };
+    let schemes = ["e4m3", "bf16", "bf16/f32"].map(|name| name.parse::<Scheme>().unwrap());
+    let ensemble = Ensemble::new(0..5, lure, &Settings::new(1e-5), &schemes).unwrap();
+    let counts = schemes.map(|scheme| {
+        [Fate::Same, Fate::Wrong, Fate::Refused].map(|fate| ensemble.count(scheme, fate))
+    });
+    assert_eq!(counts, [[0, 0, 5], [3, 2, 0], [5, 0, 0]]);
 }

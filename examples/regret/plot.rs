@@ -1,0 +1,97 @@
+//! Regret curves as a plot.
+
+use std::path::Path;
+
+use plotters::prelude::*;
+use plotters::series::DashedLineSeries;
+
+use crate::common::{Area, COLOURS, Decades, Result, axes, frame, legend, line, titled};
+use crate::experiment::{Curves, Experiment};
+use crate::output::label;
+
+/// The colours that stand out best come first.
+const ORDER: [usize; 7] = [0, 3, 5, 6, 2, 4, 1];
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Scale {
+    Linear,
+    /// On both axes. Regret below 1 lies on the lower edge.
+    Logarithmic,
+}
+
+pub(crate) fn draw(
+    experiment: &Experiment,
+    agents: &[Curves],
+    environment: &str,
+    scale: Scale,
+    area: &Area<'_>,
+) -> Result<()> {
+    let (times, is_linear) = (&experiment.times, scale == Scale::Linear);
+    let bands: Vec<Vec<[f64; 3]>> = agents
+        .iter()
+        .map(|curves| (0..times.len()).map(|point| curves.quantiles(point)).collect())
+        .collect();
+    let (low, high) = bands
+        .iter()
+        .flatten()
+        .fold((0.0_f64, 1.0_f64), |(low, high), band| (low.min(band[0]), high.max(band[2])));
+    let steps = times[times.len() - 1] as f64;
+    let [across, up] = [steps, high].map(|most| Decades::round([2.0, most].into_iter()));
+    let place = |step: f64, regret: f64| {
+        if is_linear { (step, regret) } else { (across.place(step), up.place(regret)) }
+    };
+    let (x, y) = if is_linear {
+        (0.0..steps, low..high * 1.05)
+    } else {
+        (0.0..steps.log10().max(1.0), up.range())
+    };
+
+    let name = Path::new(environment).file_name().unwrap_or_default().display();
+    let below = titled(
+        area,
+        &format!("Regret on {name}: median and 10-90% of {} seeds", agents[0].regret.len()),
+    )?;
+    let mut chart = frame(&below).build_cartesian_2d(x, y)?;
+    let tick = |number: &f64| {
+        if is_linear {
+            format!("{}", (number * 100.0).round() / 100.0)
+        } else {
+            Decades::label(number)
+        }
+    };
+    axes(&mut chart)
+        .x_labels(7)
+        .x_label_formatter(&tick)
+        .y_label_formatter(&tick)
+        .x_desc("steps")
+        .y_desc("regret")
+        .draw()?;
+
+    let edge = |band: &[[f64; 3]], level: usize| -> Vec<(f64, f64)> {
+        times
+            .iter()
+            .zip(band)
+            .map(|(&step, quantiles)| place(step as f64, quantiles[level]))
+            .collect()
+    };
+    let colours = || ORDER.iter().cycle().map(|&index| COLOURS[index]);
+    for (band, colour) in bands.iter().zip(colours()) {
+        let outline: Vec<_> =
+            edge(band, 0).into_iter().chain(edge(band, 2).into_iter().rev()).collect();
+        chart.draw_series([Polygon::new(outline, colour.mix(0.15))])?;
+    }
+    // Later lines are thinner, and every other one is dashed, so that those which coincide all show.
+    let mut key = Vec::new();
+    for (index, ((curves, band), colour)) in agents.iter().zip(&bands).zip(colours()).enumerate() {
+        let (style, is_dashed) = (
+            colour.stroke_width(2 + 2 * ((agents.len() - 1 - index) / 2).min(2) as u32),
+            index % 2 == 1,
+        );
+        match is_dashed {
+            true => chart.draw_series(DashedLineSeries::new(edge(band, 1), 9, 7, style))?,
+            false => chart.draw_series(LineSeries::new(edge(band, 1), style))?,
+        };
+        key.push((label(curves, agents), line(style, is_dashed)));
+    }
+    legend(area, &key)
+}

@@ -1,0 +1,107 @@
+//! The optimal gain or values, and what a policy gives up of them.
+
+use super::effort::Effort;
+use super::subject::Subject;
+use crate::criteria::Bound;
+use crate::model::ModelView;
+use crate::policy::{following, policy_iteration, solve_precisely};
+use crate::precision::Precision;
+use crate::scalar::{Arithmetic, Magnitude, Rational, Scalar, slices};
+use crate::sets::ConfidenceSet;
+use crate::solve::{Settings, Solution};
+
+/// The answer is exact for up to this many states and transitions.
+const EXACT_STATES: usize = 200;
+const EXACT_TRANSITIONS: usize = 2000;
+
+/// Otherwise it has this many bits below the size of the rewards, or this many if `f64` must do.
+const BITS: i64 = 128;
+const BITS_IN_DOUBLE: i64 = 40;
+
+/// Refined policy iteration takes about as long as this many sweeps with twice those bits.
+const WIDE_SWEEPS: u64 = 16;
+
+#[derive(Debug)]
+pub(super) struct Truth<S> {
+    /// The gain from each state or, under a discount, its value.
+    pub(super) worth: Vec<Rational>,
+    pub(super) has_one_gain: bool,
+    policy: Vec<usize>,
+    method: Method<S>,
+}
+
+#[derive(Debug)]
+struct Method<S> {
+    settings: Settings<S>,
+    is_exact: bool,
+}
+
+impl<S: ConfidenceSet> Truth<S> {
+    /// `None` under a horizon, or if policy iteration fails.
+    pub(super) fn new(
+        Subject { exact: model, .. }: &Subject,
+        settings: &Settings<S>,
+        effort: Effort,
+    ) -> Option<Self> {
+        let (summary, properties) = (model.summary(), settings.set_for(model).properties);
+        let is_wide = properties.suit_wide_floats()
+            && effort.affords(Precision::Bits(2 * BITS as u32), WIDE_SWEEPS);
+        let size = Magnitude::largest([&summary.least_reward, &summary.greatest_reward]);
+        let mut epsilon =
+            Rational::power_of_two(size.log2() - if is_wide { BITS } else { BITS_IN_DOUBLE });
+        if let Some(discount) = &settings.options.goal.discount {
+            settings.options.goal.horizon.is_none().then_some(())?;
+            epsilon /= Rational::from(1) - discount.any().ok()?;
+        }
+        let mut settings = settings.clone().epsilon(epsilon);
+        settings.options.max_iterations = None;
+        let is_small =
+            model.state_count() <= EXACT_STATES && model.transition_count() <= EXACT_TRANSITIONS;
+        let method = Method { settings, is_exact: is_small && properties.exact_rows };
+        let solution = method.solve(model)?;
+        let has_one_gain = solution.gain().is_some() && solution.gains().is_none();
+        Some(Self { worth: worth(&solution)?, has_one_gain, policy: solution.policy, method })
+    }
+
+    /// The most that a policy gives up from any state.
+    pub(super) fn loss(&self, subject: &Subject, policy: &[usize]) -> Option<f64> {
+        if policy == self.policy {
+            return Some(0.0);
+        }
+        let earned = worth(&self.method.solve(&following(&subject.exact, policy).ok()?.view)?)?;
+        let losses: Vec<f64> =
+            self.worth.iter().zip(&earned).map(|(best, own)| best.minus(own).to_f64()).collect();
+        let loss = *slices::greatest(&losses);
+        // What is less than the error of the two answers is a tie.
+        let noise = if self.method.is_exact {
+            0.0
+        } else {
+            2.0 * self.method.settings.options.goal.epsilon().ok()?.to_f64()
+        };
+        Some(if loss > noise { loss } else { 0.0 })
+    }
+}
+
+impl<S: ConfidenceSet> Method<S> {
+    fn solve(&self, model: &ModelView<'_, Rational>) -> Option<Solution<Rational>> {
+        let exactly = self.is_exact.then(|| policy_iteration(model, &self.settings).ok()).flatten();
+        exactly.or_else(|| solve_precisely(model, &self.settings).ok())
+    }
+}
+
+/// The middle of each state's bounds.
+pub(super) fn worth(solution: &Solution<Rational>) -> Option<Vec<Rational>> {
+    let middle = |low: &Rational, high: &Rational| {
+        (low.plus(high) / Rational::from(2)).changed(Scalar::simplify)
+    };
+    match (solution.gains(), solution.gain()) {
+        (Some(gains), _) => Some(gains.to_vec()),
+        (_, Some((low, high))) => Some(vec![middle(low, high); solution.policy.len()]),
+        _ => value_error(solution).and(solution.values()).map(|values| values.as_slice().to_vec()),
+    }
+}
+
+/// The bound on the error of a solution's values, under a discount or a horizon.
+pub(super) fn value_error(solution: &Solution<Rational>) -> Option<&Rational> {
+    if let Bound::Values { error } = &solution.findings.bound { Some(error) } else { None }
+}
