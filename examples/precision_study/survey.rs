@@ -79,6 +79,14 @@ impl Clock {
     }
 }
 
+/// A ragged map is hard to read, unless it is all there is.
+fn keep_whole_rows(map: &mut Map) {
+    let is_whole =
+        |decade: &i32| BITS.iter().all(|&bits| map.contains_key(&Cell { decade: *decade, bits }));
+    let whole: Vec<i32> = DECADES.into_iter().filter(is_whole).collect();
+    map.retain(|cell, _| whole.is_empty() || whole.contains(&cell.decade));
+}
+
 impl Survey {
     pub(crate) fn gather(
         findings: &Findings,
@@ -112,6 +120,10 @@ impl Survey {
         }
 
         let (mut literal, applies) = (Map::new(), study.has_literal());
+        keep_whole_rows(&mut solver);
+        rows.retain(|(decade, _)| {
+            BITS.iter().all(|&bits| solver.contains_key(&Cell { decade: *decade, bits }))
+        });
         for (decade, row) in rows {
             let each = LITERAL_ENTRY
                 * (findings.pairs * findings.states) as f64
@@ -131,6 +143,7 @@ impl Survey {
             bar.inc(1);
         }
         bar.finish_and_clear();
+        keep_whole_rows(&mut literal);
         Ok(Self { ladder, solver, literal: applies.then_some(literal) })
     }
 

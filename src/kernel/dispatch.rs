@@ -8,8 +8,8 @@ use half::{bf16, f16};
 
 use super::holders::{Adapted, Holder, Native};
 use super::lanes::{Lanes, Single, Vector};
-use super::soft::Soft;
-use crate::scalar::soft::Grid;
+use super::soft::{CAREFUL, EITHER_SIDE, NEAREST, Soft};
+use crate::scalar::soft::{Grid, Way};
 use crate::scalar::{NumFloat, Scalar, Simba, SoftFloat, Vectors};
 
 /// A kind of pass, known by the work that it takes.
@@ -164,29 +164,25 @@ fn in_halves<T: Scalar, P: PassKind, R: Recipe<P>>(_: &Machine<T>, work: &mut P:
 }
 
 fn in_soft<P: PassKind, R: Recipe<P>>(on: &Machine<SoftFloat>, work: &mut P::Work<'_, SoftFloat>) {
-    /// Says whether it has done the work, which is not worth compiling for the narrowest vectors.
     #[inline(always)]
-    fn quickly<S: Simd, P: PassKind, R: Recipe<P>>(
+    fn run<S: Simd, P: PassKind, R: Recipe<P>, const WAY: u8>(
         simd: S,
         like: SoftFloat,
         work: &mut P::Work<'_, SoftFloat>,
-    ) -> bool {
-        if const { S::f64s::LEN >= 4 || !cfg!(target_arch = "x86_64") } {
-            in_doubles::<S, _, P, R, _>(
-                simd,
-                Soft::<true>::new(like, &Grid::of(like.precision())),
-                work,
-            );
-            return true;
-        }
-        false
+    ) {
+        in_doubles::<S, _, P, R, _>(
+            simd,
+            Soft::<WAY>::new(like, &Grid::of(like.precision())),
+            work,
+        );
     }
-    let (like, format) = (on.zero.in_sweep(on.sweep), on.zero.precision());
-    if !(Grid::is_quick(format)
-        && at_level!(on.level, simd => quickly::<_, P, R>(simd, like, work)))
-    {
-        let grid = Grid::of(format);
-        at_level!(on.level, simd => in_doubles::<_, _, P, R, _>(simd, Soft::<false>::new(like, &grid), work));
+    let like = on.zero.in_sweep(on.sweep);
+    match Way::of(like.precision()) {
+        Way::Nearest => at_level!(on.level, simd => run::<_, P, R, NEAREST>(simd, like, work)),
+        Way::EitherSide => {
+            at_level!(on.level, simd => run::<_, P, R, EITHER_SIDE>(simd, like, work))
+        }
+        Way::Careful => at_level!(on.level, simd => run::<_, P, R, CAREFUL>(simd, like, work)),
     }
 }
 

@@ -10,6 +10,9 @@ use crate::scalar::{NumFloat, Scalar, Simba};
 
 /// Holds `W` numbers of the scalar `T` in a vector `V`.
 pub(crate) trait Holder<T, S: Simd, V: SimdFloat<S>, const W: usize>: Copy {
+    /// Whether its operations are short enough to be repeated in unrolled loops.
+    const UNROLLS: bool = true;
+
     /// A float that is a number of the scalar.
     fn make(self, float: V::Element) -> T;
     fn get(self, number: &T) -> V::Element;

@@ -35,6 +35,8 @@ impl<T: Scalar> Constants<T> {
 /// In-place operations on arrays of `W` lanes. No operand of `max` or `min` is ever NaN.
 pub(crate) trait Lanes<T, const W: usize>: Copy {
     type Mask: Copy;
+    /// Whether a kernel gains by a copy of itself for each common width of a row.
+    const UNROLLS: bool;
 
     /// The constants, where the compiler can see their values if it knows the type.
     fn constants(self, stored: &Constants<T>) -> impl Borrow<Constants<T>>;
@@ -83,6 +85,7 @@ pub(crate) struct Single;
 
 impl<T: Scalar> Lanes<T, 1> for Single {
     type Mask = bool;
+    const UNROLLS: bool = false;
 
     inlined! {
         fn constants(self, stored: &Constants<T>) -> impl Borrow<Constants<T>> { stored }
@@ -161,6 +164,7 @@ where
     V::Element: Binary,
 {
     type Mask = V::Mask;
+    const UNROLLS: bool = H::UNROLLS;
 
     inlined! {
         fn constants(self, _: &Constants<T>) -> impl Borrow<Constants<T>> {

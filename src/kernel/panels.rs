@@ -127,7 +127,6 @@ impl<T: Scalar, K: Kernel, L: Lanes<T, W>, const W: usize> Panels<'_, T, K, L, W
 pub(super) struct LoneRows<'a, T: Scalar> {
     pub(super) context: &'a Context<'a, T>,
     pub(super) gathered: &'a mut [T],
-    pub(super) widened: &'a mut [T],
     pub(super) built_rows: Option<&'a mut dyn BuiltRows<T>>,
 }
 
@@ -166,8 +165,7 @@ impl<T: Scalar> LoneRows<'_, T> {
                         None => kernel.long(
                             l,
                             context,
-                            LongRow::new(context.model, slot + lane)
-                                .unpacked(context.model, self.widened),
+                            LongRow::new(context.model, slot + lane),
                             out,
                             self.gathered,
                             spare.lend(),

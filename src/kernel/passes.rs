@@ -42,8 +42,6 @@ pub(crate) struct Part<T> {
     pub(crate) extremes: Extremes<T>,
     /// Room for the values at a long row's successors.
     pub(crate) gathered: Vec<T>,
-    /// Room for a packed row in the scalar.
-    pub(crate) widened: Vec<T>,
     pub(crate) pool: Vec<T>,
 }
 
@@ -115,7 +113,6 @@ impl<T: Scalar> Job<'_, T> {
         let mut lone = LoneRows {
             context: &self.shared.context,
             gathered: &mut self.part.gathered,
-            widened: &mut self.part.widened,
             built_rows,
         };
 

@@ -104,18 +104,6 @@ impl<'a, T: Scalar> LongRow<'a, T> {
         Self { entries, long, slot, probabilities, len: long.len(model.state_count()) }
     }
 
-    /// The same row, widened into the buffer if the model has it packed.
-    #[inline(always)]
-    pub(crate) fn unpacked(self, model: &ModelView<'_, T>, buffer: &'a mut [T]) -> Self {
-        match &model.layout.packed {
-            Some(packed) if self.is_dense() => {
-                packed.widen(self.long.start, buffer);
-                Self { probabilities: buffer, ..self }
-            }
-            _ => self,
-        }
-    }
-
     #[inline(always)]
     pub(crate) fn is_dense(&self) -> bool {
         self.long.kind != Kind::Sparse

@@ -7,21 +7,75 @@
 use fearless_simd::prelude::*;
 
 use super::holders::Holder;
-use crate::scalar::soft::{Doubles, Grid, NEXT_PLACE, Operation, Rounded};
+use crate::scalar::soft::{Doubles, Grid, NEXT_PLACE, Operation, Rounded, Way};
 use crate::scalar::{Scalar, SoftFloat};
 
-/// With `QUICK`, for the formats that [`Grid::quickly`] serves.
+/// `WAY` is the number of the format's [`Way`].
 #[derive(Clone, Copy)]
-pub(crate) struct Soft<'a, const QUICK: bool> {
+pub(crate) struct Soft<'a, const WAY: u8> {
     /// A number at the place of this sweep.
     like: SoftFloat,
     grid: &'a Grid,
 }
 
-impl<'a, const QUICK: bool> Soft<'a, QUICK> {
+pub(super) const NEAREST: u8 = Way::Nearest as u8;
+pub(super) const EITHER_SIDE: u8 = Way::EitherSide as u8;
+pub(super) const CAREFUL: u8 = Way::Careful as u8;
+
+impl<'a, const WAY: u8> Soft<'a, WAY> {
     #[inline(always)]
     pub(super) fn new(like: SoftFloat, grid: &'a Grid) -> Self {
         Self { like, grid }
+    }
+
+    /// Does an operation with `round`, which is given the left side and its places.
+    #[inline(always)]
+    fn with_places<S: Simd, V: SimdFloat<S, Element = f64>>(
+        self,
+        simd: S,
+        is_sum: bool,
+        to: &mut [SoftFloat],
+        round: impl FnOnce(Fields<V>) -> Rounded<V>,
+    ) {
+        let Fields { values, tags } = Fields::<V>::load(simd, to);
+        let tags = if is_sum { tags } else { tags.all(self.like.tag()) };
+        let Rounded { value, error } = round(Fields { values, tags });
+        let moved = tags.wrapping_plus(tags.all(f64::from_bits(NEXT_PLACE)));
+        Fields {
+            values: value,
+            tags: if is_sum { tags.all(0.0).if_below(error, moved, tags) } else { tags },
+        }
+        .store(to);
+    }
+
+    /// This is too long to repeat at every operation of a kernel.
+    #[inline(never)]
+    fn carefully<S: Simd, V: SimdFloat<S, Element = f64>, const W: usize, const SUM: bool>(
+        &self,
+        operation: Operation,
+        to: &mut [SoftFloat; W],
+        x: V,
+    ) {
+        let operation = if SUM { Operation::Add } else { operation };
+        x.token().vectorize(
+            #[inline(always)]
+            || {
+                self.with_places(
+                    x.token(),
+                    SUM,
+                    to,
+                    #[inline(always)]
+                    |left| {
+                        let is_extreme = Grid::has_extremes(self.like.precision())
+                            && x.all(0.0).simd_lt(Grid::extremity(left.values, x)).any_true();
+                        match is_extreme {
+                            true => lane_by_lane(self.grid, operation, left, x),
+                            false => self.grid.carefully(operation, left.values, x, left.tags),
+                        }
+                    },
+                );
+            },
+        );
     }
 }
 
@@ -54,9 +108,11 @@ impl<V> Fields<V> {
     }
 }
 
-impl<S: Simd, V: SimdFloat<S, Element = f64>, const W: usize, const QUICK: bool>
-    Holder<SoftFloat, S, V, W> for Soft<'_, QUICK>
+impl<S: Simd, V: SimdFloat<S, Element = f64>, const W: usize, const WAY: u8>
+    Holder<SoftFloat, S, V, W> for Soft<'_, WAY>
 {
+    const UNROLLS: bool = WAY == NEAREST && S::f64s::LEN > 2;
+
     inlined! {
         fn make(self, float: f64) -> SoftFloat { self.like.with_value(float) }
         fn get(self, number: &SoftFloat) -> f64 { number.to_f64() }
@@ -66,48 +122,17 @@ impl<S: Simd, V: SimdFloat<S, Element = f64>, const W: usize, const QUICK: bool>
             *to = std::array::from_fn(|lane| self.like.with_value(SoftFloat::new(values[lane], self.like.precision()).to_f64()));
         }
         fn operate(self, operation: Operation, to: &mut [SoftFloat; W], x: V) {
-            if QUICK {
-                self.store(self.grid.quickly(operation, self.load(x.token(), to), x), to);
+            if const { WAY == NEAREST } {
+                self.store(self.grid.round_nearest(operation, self.load(x.token(), to), x), to);
+            } else if const { WAY == EITHER_SIDE } {
+                self.with_places(x.token(), operation.is_sum(), to, #[inline(always)] |left| self.grid.round_either_side(operation, left.values, x, left.tags));
+            } else if operation.is_sum() {
+                self.carefully::<S, V, W, true>(operation, to, if operation == Operation::Add { x } else { -x });
             } else {
-                // Each operation is a function of its own, too long to repeat at every call.
-                match operation {
-                    Operation::Add => in_any_mode::<S, V, W, true>(self.like, self.grid, Operation::Add, to, x),
-                    Operation::Subtract => in_any_mode::<S, V, W, true>(self.like, self.grid, Operation::Add, to, -x),
-                    other => in_any_mode::<S, V, W, false>(self.like, self.grid, other, to, x),
-                }
+                self.carefully::<S, V, W, false>(operation, to, x);
             }
         }
     }
-}
-
-#[inline(never)]
-fn in_any_mode<S: Simd, V: SimdFloat<S, Element = f64>, const W: usize, const SUM: bool>(
-    like: SoftFloat,
-    grid: &Grid,
-    operation: Operation,
-    to: &mut [SoftFloat; W],
-    x: V,
-) {
-    x.token().vectorize(
-        #[inline(always)]
-        || {
-            let (Fields { values, tags }, zero) = (Fields::<V>::load(x.token(), to), x.all(0.0));
-            let (operation, tags) =
-                if SUM { (Operation::Add, tags) } else { (operation, x.all(like.tag())) };
-            let is_extreme = Grid::has_extremes(like.precision())
-                && zero.simd_lt(Grid::extremity(values, x)).any_true();
-            let Rounded { value, error } = match is_extreme {
-                true => lane_by_lane(grid, operation, Fields { values, tags }, x),
-                false => grid.carefully(operation, values, x, tags),
-            };
-            let moved = tags.wrapping_plus(x.all(f64::from_bits(NEXT_PLACE)));
-            Fields {
-                values: value,
-                tags: if SUM { zero.if_below(error, moved, tags) } else { tags },
-            }
-            .store(to);
-        },
-    );
 }
 
 #[cold]
@@ -134,14 +159,10 @@ mod tests {
     use crate::kernel::lanes::{Lanes, Vector};
     use crate::scalar::{RoundingMode, SoftFormat};
 
-    fn operate<const QUICK: bool>(
-        operation: Operation,
-        to: &mut [SoftFloat; 4],
-        x: &[SoftFloat; 4],
-    ) {
+    fn operate<const WAY: u8>(operation: Operation, to: &mut [SoftFloat; 4], x: &[SoftFloat; 4]) {
         let (like, grid) = (x[0], Grid::of(x[0].precision()));
         at_level!(Level::new(), simd => {
-            let l = Vector::<_, f64x4<_>, _>::new(simd, Soft::<QUICK>::new(like, &grid));
+            let l = Vector::<_, f64x4<_>, _>::new(simd, Soft::<WAY>::new(like, &grid));
             match operation {
                 Operation::Add => l.add(to, x),
                 Operation::Subtract => l.sub(to, x),
@@ -181,9 +202,8 @@ mod tests {
                 };
                 let [mut left, right]: [[_; 4]; 2] = [(); 2].map(|()| [(); 4].map(|()| draw()));
                 let expected = [0, 1, 2, 3].map(|lane| operation.of(left[lane], right[lane]));
-                (if Grid::is_quick(format) { operate::<true> } else { operate::<false> })(
-                    operation, &mut left, &right,
-                );
+                let ways = [operate::<NEAREST>, operate::<EITHER_SIDE>, operate::<CAREFUL>];
+                ways[Way::of(format) as usize](operation, &mut left, &right);
                 assert_eq!(format!("{left:?}"), format!("{expected:?}"), "{operation:?} in {name}");
             }
         }
@@ -195,7 +215,11 @@ mod tests {
             let format = SoftFormat::BF16.rounding(RoundingMode::Stochastic { seed });
             let mut sum = [SoftFloat::new(256.0, format); 4];
             (0..800).for_each(|_| {
-                operate::<false>(Operation::Add, &mut sum, &[SoftFloat::new(0.125, format); 4])
+                operate::<EITHER_SIDE>(
+                    Operation::Add,
+                    &mut sum,
+                    &[SoftFloat::new(0.125, format); 4],
+                )
             });
             sum[0].to_f64()
         };

@@ -1,8 +1,11 @@
 //! The two orders in which long rows are summed. Neither depends on the vector width.
 
+use std::borrow::Borrow;
+
 use super::lanes::{Lanes, Single, window};
 use super::ranks::Ranked;
 use super::spare::{Spare, registers};
+use crate::model::Kept;
 use crate::scalar::Scalar;
 
 /// Partial sums in a long sum: entry j goes to number j mod 16, and they are then added in a tree.
@@ -29,13 +32,13 @@ pub(crate) fn walk_depth(states: usize) -> f64 {
 
 /// A long row's probabilities beside its successors' values. Only the first `len` probabilities are
 /// the row's, and the values are padded to a whole number of lanes.
-pub(crate) struct Columns<'a, T> {
-    pub(crate) probabilities: &'a [T],
+pub(crate) struct Columns<'a, T, P = T> {
+    pub(crate) probabilities: &'a [P],
     pub(crate) values: &'a [T],
     pub(crate) len: usize,
 }
 
-impl<T: Scalar> Columns<'_, T> {
+impl<T: Scalar, P: Kept<T>> Columns<'_, T, P> {
     /// Reads the probabilities from a position near the end, and zeros beyond that.
     #[inline(always)]
     fn last_lanes<L: Lanes<T, W>, const W: usize>(
@@ -48,17 +51,24 @@ impl<T: Scalar> Columns<'_, T> {
         let count = W.min(self.len - at);
         l.set(to, zero);
         match self.probabilities[at..].first_chunk() {
-            Some(lanes) => l.set_where(l.first(count), to, lanes),
-            None => *to = padded(&self.probabilities[at..self.len], zero),
+            Some(lanes) => l.set_where(l.first(count), to, P::widened(lanes, &zero[0]).borrow()),
+            None => *to = padded(&self.probabilities[at..self.len], &zero[0]),
         }
+    }
+
+    /// Reads one probability.
+    #[inline(always)]
+    pub(crate) fn read(self, at: usize, zero: &T, to: &mut [T; 1]) {
+        Single.set(to, P::widened(window(self.probabilities, at), zero).borrow());
     }
 }
 
 /// Only the last row of a caller's array has nothing after it.
 #[cold]
 #[inline(never)]
-fn padded<T: Clone, const W: usize>(items: &[T], zero: &[T; W]) -> [T; W] {
-    std::array::from_fn(|lane| items.get(lane).unwrap_or(&zero[0]).clone())
+fn padded<T: Clone, P: Kept<T>, const W: usize>(items: &[P], zero: &T) -> [T; W] {
+    let widened = |item| P::widened(std::array::from_ref(item), zero).borrow()[0].clone();
+    std::array::from_fn(|lane| items.get(lane).map_or_else(|| zero.clone(), widened))
 }
 
 /// Visits both columns, `W` entries at a time.
@@ -81,20 +91,20 @@ pub(crate) fn each_lanes<T: Scalar, L: Lanes<T, W>, const W: usize>(
     }
 }
 
-impl<T> Clone for Columns<'_, T> {
+impl<T, P> Clone for Columns<'_, T, P> {
     fn clone(&self) -> Self {
         *self
     }
 }
 
-impl<T> Copy for Columns<'_, T> {}
+impl<T, P> Copy for Columns<'_, T, P> {}
 
 /// Takes `N` sums in one pass over a row. `add` is given the partial sums, the lanes of both
 /// columns, and their position.
 #[inline(always)]
 pub(crate) fn strand_sums<T: Scalar, L: Lanes<T, W>, const W: usize, const N: usize>(
     l: L,
-    columns: Columns<'_, T>,
+    columns: Columns<'_, T, impl Kept<T>>,
     zero: &[T; W],
     totals: [&mut [T; 1]; N],
     mut spare: Spare<'_, T>,
@@ -110,7 +120,12 @@ pub(crate) fn strand_sums<T: Scalar, L: Lanes<T, W>, const W: usize, const N: us
     let whole = columns.probabilities[..columns.len].as_chunks::<STRANDS>().0;
     for (index, (a, b)) in whole.iter().zip(columns.values.as_chunks::<STRANDS>().0).enumerate() {
         for (strand, sums) in sums.iter_mut().enumerate() {
-            add(sums, window(a, strand * W), window(b, strand * W), index * STRANDS + strand * W);
+            add(
+                sums,
+                Kept::widened(window(a, strand * W), &zero[0]).borrow(),
+                window(b, strand * W),
+                index * STRANDS + strand * W,
+            );
         }
     }
     for (strand, sums) in sums.iter_mut().enumerate() {

@@ -9,7 +9,7 @@ use super::rounding::{Flaw, Slip};
 use super::storing::{Admitted, Numbers};
 use super::{Model, ModelView};
 use crate::error::{Error, Fault, Result, check_index, check_reward, check_shape};
-use crate::scalar::{Magnitude, Scalar};
+use crate::scalar::{Arithmetic, Magnitude, Scalar};
 
 /// A radius that has been checked against its pair.
 struct NewRadius<T> {
@@ -267,7 +267,7 @@ impl<T: Scalar> Model<T> {
     fn store_reward(&mut self, slot: usize, reward: T) {
         let ModelView { layout, zero, .. } = &mut self.view;
         // Adding zero turns -0 into 0.
-        layout.reward[slot] = reward + &*zero;
+        layout.reward[slot] = (reward + &*zero).changed(T::forget_history);
         if let Some(extras) = layout.extras.get_mut(slot).and_then(Option::take) {
             self.drop_transition_rewards(slot, *extras);
         }

@@ -92,7 +92,7 @@ impl<T: Scalar> Entries<T> {
         !self.upper.is_empty()
     }
 
-    fn numbers(&mut self) -> [&mut Vec<T>; 4] {
+    pub(super) fn numbers(&mut self) -> [&mut Vec<T>; 4] {
         [&mut self.probability, &mut self.lower, &mut self.upper, &mut self.premium]
     }
 

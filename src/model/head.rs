@@ -160,7 +160,8 @@ impl<T: Scalar> Radius<T> {
     }
 
     #[inline]
-    pub(super) fn with_error(value: T, error: Magnitude, large: bool) -> Self {
+    pub(super) fn with_error(mut value: T, error: Magnitude, large: bool) -> Self {
+        value.forget_history();
         let mut slip = Slip::default();
         slip.record(&value, error);
         let large_error = if large { std::mem::take(&mut slip).relative } else { Magnitude::ZERO };

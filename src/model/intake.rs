@@ -176,11 +176,14 @@ impl<T: Scalar> Intake<T> {
     #[inline]
     fn with_fitted_row(
         &mut self,
-        rewards: Rewards<T>,
-        radius: T,
+        mut rewards: Rewards<T>,
+        mut radius: T,
         flaw: Flaw,
         changes: Extras<T>,
     ) -> Admitted<'_, T> {
+        let of_row = self.fitted.entries.numbers().into_iter().flatten();
+        let listed = rewards.by_next.iter_mut().map(|listed| &mut listed.1);
+        of_row.chain(listed).chain([&mut rewards.mean, &mut radius]).for_each(T::forget_history);
         let extras = Extras {
             range: rewards.range(),
             rewards: rewards.by_next,

@@ -1,46 +1,73 @@
 //! Mixed precision: rows that are stored in a narrow format, and summed in a wider scalar.
 
+use std::borrow::Borrow;
+
 use half::bf16;
 
 use super::{Model, ModelView};
 use crate::error::{Error, Fault, Result};
-use crate::scalar::{Arithmetic, Scalar, SoftFormat};
+use crate::scalar::{Arithmetic, Scalar, SoftFormat, Vectors};
 
-/// A model's dense rows once more, in fewer bytes, which is what a sweep reads from memory.
+/// What a probability of the scalar `T` is kept as.
+pub(crate) trait Kept<T>: Clone {
+    fn widened<const W: usize>(kept: &[Self; W], zero: &T) -> impl Borrow<[T; W]>;
+}
+
+impl<T: Scalar> Kept<T> for T {
+    #[inline(always)]
+    fn widened<const W: usize>(kept: &[T; W], _: &T) -> impl Borrow<[T; W]> {
+        kept
+    }
+}
+
+/// One that is kept in a narrower float.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Narrow<N>(N);
+
+impl<T: Scalar> Kept<T> for Narrow<f32> {
+    #[inline(always)]
+    fn widened<const W: usize>(kept: &[Self; W], zero: &T) -> impl Borrow<[T; W]> {
+        std::array::from_fn(
+            #[inline(always)]
+            |lane| zero.constant(kept[lane].0.into()),
+        )
+    }
+}
+
+impl<T: Scalar> Kept<T> for Narrow<bf16> {
+    #[inline(always)]
+    fn widened<const W: usize>(kept: &[Self; W], zero: &T) -> impl Borrow<[T; W]> {
+        // It is the upper half of an `f32`. The conversion in `half` has a branch for NaN.
+        let single = |lane: usize| f32::from_bits(u32::from(kept[lane].0.to_bits()) << u16::BITS);
+        std::array::from_fn(
+            #[inline(always)]
+            |lane| zero.constant(single(lane).into()),
+        )
+    }
+}
+
+/// A model's dense rows once more, in fewer bytes, for sweeps that wait on memory.
 #[derive(Clone, Debug)]
 pub(crate) enum Packed {
-    Singles(Vec<f32>),
-    Brains(Vec<bf16>),
+    Singles(Vec<Narrow<f32>>),
+    Brains(Vec<Narrow<bf16>>),
 }
 
 impl Packed {
-    /// In the smallest type that holds all the numbers, if that is smaller than theirs.
-    fn of<T: Scalar>(numbers: &[T]) -> Option<Self> {
-        fn each<T: Scalar, N: Scalar<Precision = ()>>(numbers: &[T]) -> Option<Vec<N>> {
-            let exactly = |p: &T| {
-                Some(N::from_f64(p.to_f64(), ())).filter(|near| near.to_f64() == p.to_f64())
-            };
-            (size_of::<N>() < size_of::<T>()).then(|| numbers.iter().map(exactly).collect())?
-        }
-        let is_plain =
-            size_of::<T::Precision>() == 0 && T::format(numbers.first()?.precision()).fits_f64();
-        is_plain
-            .then(|| each(numbers).map(Self::Brains).or_else(|| each(numbers).map(Self::Singles)))?
+    /// Whether a scalar's rows are ever packed in `N`.
+    pub(crate) const fn suits<T: Scalar, N>() -> bool {
+        matches!(T::VECTORS, Vectors::Compiled) && size_of::<N>() < size_of::<T>()
     }
 
-    /// Fills a buffer with the numbers from a position on.
-    #[inline(always)]
-    pub(crate) fn widen<T: Scalar>(&self, start: usize, to: &mut [T]) {
-        let widen = |to: &mut T, from: f32| *to = to.constant(from.into());
-        match self {
-            Self::Singles(all) => {
-                to.iter_mut().zip(&all[start..]).for_each(|(to, &from)| widen(to, from))
-            }
-            Self::Brains(all) => to
-                .iter_mut()
-                .zip(&all[start..])
-                .for_each(|(to, from)| widen(to, f32::from_bits(u32::from(from.to_bits()) << 16))),
+    /// In the smallest type that holds all the numbers.
+    fn of<T: Scalar>(numbers: &[T]) -> Option<Self> {
+        fn each<T: Scalar, N: Scalar<Precision = ()>>(numbers: &[T]) -> Option<Vec<Narrow<N>>> {
+            let narrow = |p: &T| N::from_f64(p.to_f64(), ());
+            let are_held =
+                Packed::suits::<T, N>() && numbers.iter().all(|p| narrow(p).to_f64() == p.to_f64());
+            are_held.then(|| numbers.iter().map(narrow).map(Narrow).collect())
         }
+        each(numbers).map(Self::Brains).or_else(|| each(numbers).map(Self::Singles))
     }
 }
 
@@ -49,7 +76,8 @@ impl<T: Scalar> ModelView<'_, T> {
     /// narrower format. The new scalar computes on exactly those numbers, although their sums are
     /// off by that format's rounding. Rewards and radii keep all the scalar's digits.
     ///
-    /// Sweeps read dense rows as `f32` or `bf16` where one of those holds them, until a row is edited.
+    /// In `f32` and `f64`, the model keeps its dense rows a second time as `f32` or `bf16`, if one of
+    /// those holds them, and sweeps over L1 balls read that copy until a row is edited.
     /// As after any conversion, bounds speak of the original model.
     ///
     /// ```

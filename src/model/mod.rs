@@ -42,6 +42,7 @@ pub(crate) use graph::{Edge, Graph};
 pub(crate) use head::Radius;
 pub use meaning::Set;
 pub(crate) use meaning::{Estimate, Meaning};
+pub(crate) use mixed::{Kept, Packed};
 pub use pair::Pair;
 pub(crate) use placing::Place;
 pub(crate) use rounding::{Rounding, Slip};

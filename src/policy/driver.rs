@@ -81,7 +81,7 @@ pub(super) fn drive<T: Scalar>(
     let has_tried_all =
         matches!(proposal.ending(), Ending::Converged | Ending::Overflow | Ending::Unfactored);
     if !has_converged(&solution) && wanted == Wanted::Convergence && has_tried_all && !is_exact {
-        (solver.options, solver.options.max_iterations) = (given, None);
+        solver.options = given;
         let mut verdict = ControlFlow::Continue(());
         let watcher = |span: &T| {
             verdict = observer(Progress { policies, span: Some(span.to_f64()) });

@@ -50,6 +50,7 @@ pub(crate) trait Arithmetic: Scalar {
     }
 
     /// A constant at this number's precision.
+    #[inline]
     fn constant(&self, value: f64) -> Self {
         Self::from_f64(value, self.precision())
     }
@@ -75,6 +76,14 @@ pub(crate) trait Arithmetic: Scalar {
     #[inline(always)]
     fn soft_format(&self) -> Option<SoftFormat> {
         (self as &dyn Any).downcast_ref().map(SoftFloat::precision)
+    }
+
+    /// Makes a number as it would be if it were read from text. Only stochastic rounding can tell.
+    #[inline(always)]
+    fn forget_history(&mut self) {
+        if let Some(soft) = (self as &mut dyn Any).downcast_mut::<SoftFloat>() {
+            *soft = soft.in_sweep(0);
+        }
     }
 
     /// A bound on what a sum can lose to underflow: nothing, unless there are no subnormals.

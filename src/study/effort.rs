@@ -2,7 +2,7 @@
 
 use crate::model::ModelView;
 use crate::precision::Precision;
-use crate::scalar::{Rational, soft::Grid};
+use crate::scalar::{Rational, soft::Way};
 
 /// Nanoseconds for a transition in a sweep: in `f64`, in vectors that round quickly or in any mode, and
 /// in a big float, with what each of its words adds.
@@ -45,7 +45,7 @@ impl Effort {
         };
         let (each, with_logarithms) = match precision {
             Precision::F32 | Precision::F64 => (IN_DOUBLE, LOGARITHMS_IN_VECTORS),
-            Precision::Soft(format) if !Grid::is_quick(format) => {
+            Precision::Soft(format) if Way::of(format) != Way::Nearest => {
                 (ROUNDED_IN_ANY_MODE, LOGARITHMS_IN_VECTORS)
             }
             Precision::Soft(_) | Precision::F16 | Precision::Bf16 => {

@@ -18,7 +18,10 @@ const NEAR_ROUNDOFFS: f64 = 8.0;
 /// `f64` can measure the errors of a float of up to this many bits.
 const MEASURED_IN_DOUBLE: u32 = 40;
 
-/// Such a float is measured in wide arithmetic all the same, if that takes this share of the time.
+/// Splitting an error takes two wide runs, each of which may take this share of the time.
+const SHARE_OF_SPLIT: f64 = 0.25;
+
+/// A float that `f64` can measure gets those only if they take this share.
 const TRIFLE: f64 = 1.0 / 32.0;
 
 /// The two parts of the error of a bias.
@@ -103,7 +106,7 @@ impl<S: ConfidenceSet> Study<'_, S> {
             self.subject.double.is_some() && model.format().at_most(MEASURED_IN_DOUBLE);
         match model.format().bits() {
             None if storage.is_none() => Ok(Split { input: 0.0, arithmetic: 0.0 }),
-            _ if affords(if suits_double { TRIFLE } else { 1.0 }) => {
+            _ if affords(if suits_double { TRIFLE } else { SHARE_OF_SPLIT }) => {
                 self.split_in::<T, Wide>(model, storage, solution, self.wide)
             }
             _ if suits_double => self.split_in::<T, f64>(model, storage, solution, ()),

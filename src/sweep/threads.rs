@@ -70,7 +70,6 @@ pub(super) fn divide<T: Scalar>(
             blocks: 0..0,
             extremes: Extremes::zero(zero),
             gathered: Vec::new(),
-            widened: Vec::new(),
             pool: Vec::new(),
         },
         workspace: Workspace::new(),
@@ -80,11 +79,6 @@ pub(super) fn divide<T: Scalar>(
         (part.blocks, *refusal) = (blocks, None);
         refill(&mut part.pool, Spare::<T>::POOL, zero);
         refill(&mut part.gathered, longest.next_multiple_of(BLOCK), zero);
-        refill(
-            &mut part.widened,
-            if layout.packed.is_some() { part.gathered.len() } else { 0 },
-            zero,
-        );
     }
 }
 

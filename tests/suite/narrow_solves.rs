@@ -113,7 +113,7 @@ fn kl_balls_hold_their_bounds_in_every_mode_or_are_refused() {
         let model = RANGING.draw(&mut seeded(seed));
         let settings = Settings::new(0.01).set(Set::Kl).discount(0.5);
         let truth = exacts(
-            evi::solve(&model.convert::<f64>().unwrap(), &settings.clone().epsilon(1e-11))
+            evi::solve(&model.convert::<f64>().unwrap(), &settings.clone().epsilon(1e-9))
                 .unwrap()
                 .values()
                 .unwrap(),

@@ -32,12 +32,9 @@ pub(crate) fn searched<T: Scalar>(
     policy_iteration(model, settings).or_else(SolveError::last_iterate).unwrap()
 }
 
-/// How value iteration ends: under its default cap if `EVI_ROUNDS` is set, and otherwise soon.
-fn iterated<T: Scalar>(model: &Model<T>, settings: &Settings) -> Outcome {
-    match rounds(1) {
-        1 => last(model, &settings.clone().max_iterations(3000)).outcome(),
-        _ => last(model, settings).outcome(),
-    }
+/// Cuts short the runs that do not converge, unless `EVI_ROUNDS` is set.
+fn capped(settings: Settings) -> Settings {
+    if rounds(1) == 1 { settings.max_iterations(3000) } else { settings }
 }
 
 /// The exact gains or values, of which a backup shows that they solve the optimality equations.
@@ -97,7 +94,7 @@ fn check<T: Scalar>(precision: T::Precision, trial: &Trial<'_>, misses: &mut u64
     let Trial { seed, settings, .. } = trial;
     let (model, bits) =
         (trial.model.convert_at::<T>(precision).unwrap(), T::format(precision).bits().unwrap());
-    let settings = (*settings).clone().epsilon(0.5_f64.powi(bits as i32 / 2));
+    let settings = capped((*settings).clone().epsilon(0.5_f64.powi(bits as i32 / 2)));
     let solution = searched(&model, &settings);
     let case =
         || format!("seed {seed} in {bits} bits, {settings:?}\n{solution}\n{}", listed(trial.model));
@@ -110,7 +107,7 @@ fn check<T: Scalar>(precision: T::Precision, trial: &Trial<'_>, misses: &mut u64
             "{}",
             case()
         );
-        assert_ne!(iterated(&model, &settings), Outcome::Converged, "{}", case());
+        assert_ne!(last(&model, &settings).outcome(), Outcome::Converged, "{}", case());
         if let Some((low, _)) = solution.gain_bounds() {
             let earned = evi::evaluate_policy(trial.model, solution.policy(), &settings).unwrap();
             assert!(low.map(|low| exact(&low)) <= earned.gain_bounds().unwrap().0, "{}", case());
@@ -239,7 +236,7 @@ fn kl_balls_agree_with_value_iteration_and_with_vanishing_discounts() {
 
         let found = searched(&model, &settings);
         if found.outcome() != Outcome::Converged {
-            assert_ne!(iterated(&model, &settings), Outcome::Converged, "seed {seed}");
+            assert_ne!(last(&model, &settings).outcome(), Outcome::Converged, "seed {seed}");
             misses += 1;
             continue;
         }

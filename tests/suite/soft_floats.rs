@@ -170,6 +170,7 @@ fn sampled_formats() -> impl Iterator<Item = Definition> {
         (8, 7),
         (8, 23),
         (10, 24),
+        (9, 24),
         (9, 25),
         (3, 30),
         (9, 50),

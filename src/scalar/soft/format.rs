@@ -144,6 +144,7 @@ impl SoftFormat {
 
     /// Replaces the rounding of arithmetic. Reading and converting always round to nearest.
     #[must_use]
+    #[inline]
     pub fn rounding(self, mode: RoundingMode) -> Self {
         let seed = if let RoundingMode::Stochastic { seed } = mode { seed } else { 0 };
         let is_mode =

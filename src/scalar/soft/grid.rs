@@ -1,7 +1,8 @@
 //! Rounding the result of an operation in `f64` to a narrower format, as if it had been exact.
 //!
-//! Rounding to nearest twice is harmless while `f64` has 2p + 2 bits, which makes that case quick.
-//! Otherwise the first rounding's error is recovered, and says which neighbour is the right one.
+//! While `f64` has 2p + 2 bits, products are exact in it and rounding to nearest twice is harmless,
+//! which makes narrow formats quick. Otherwise the first rounding's error is recovered, and says which
+//! neighbour is the right one.
 
 use super::doubles::{Alone, Doubles};
 use super::format::{RoundingMode, SoftFormat, two_to_the};
@@ -10,9 +11,9 @@ use crate::scalar::{Arithmetic, Rational};
 const SIGN: u64 = 1 << 63;
 const EXPONENT: u64 = f64::INFINITY.to_bits();
 
-/// Up to these widths, a product is exact in `f64`, and a second rounding to nearest does no harm.
-const QUICK_BITS: u32 = 25;
-const QUICK_EXPONENT_BITS: u32 = 10;
+/// The widths up to which a format is narrow: its products are exact in `f64`, and far from its ends.
+const NARROW_BITS: u32 = 25;
+const NARROW_EXPONENT_BITS: u32 = 9;
 
 /// Numbers within this power of two of 1 have products and errors that `f64` holds.
 const ORDINARY: i32 = 400;
@@ -63,6 +64,33 @@ impl Operation {
     }
 }
 
+/// The quickest way to round that serves a format.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Way {
+    /// [`Grid::round_nearest`], for narrow formats with subnormals.
+    Nearest,
+    /// [`Grid::round_either_side`], for the same in another mode.
+    EitherSide,
+    /// [`Grid::carefully`].
+    Careful,
+}
+
+impl Way {
+    #[inline(always)]
+    pub(crate) fn of(format: SoftFormat) -> Self {
+        if format.bits() > NARROW_BITS
+            || format.exponent_bits() > NARROW_EXPONENT_BITS
+            || format.flushes()
+        {
+            Self::Careful
+        } else if format.mode() == RoundingMode::Nearest {
+            Self::Nearest
+        } else {
+            Self::EitherSide
+        }
+    }
+}
+
 /// A number as the nearest `f64`, and the rest.
 #[derive(Clone, Copy)]
 struct Split<F> {
@@ -88,6 +116,11 @@ pub(crate) struct Grid {
     /// Adding this many binades leaves only whole steps in the last bits of an `f64`.
     shifter: f64,
     largest: f64,
+    /// The last `f64` whose nearest number is that.
+    last_finite: f64,
+    /// A direction is that of this zero, turned round by whichever of these bits a result has.
+    heading: f64,
+    follows_sign: u64,
 }
 
 impl Grid {
@@ -95,23 +128,20 @@ impl Grid {
     pub(crate) fn of(format: SoftFormat) -> Self {
         let (least_normal, step) =
             (two_to_the(format.min_exponent()), two_to_the(1 - format.bits() as i32));
+        let (largest, last_bit) =
+            (format.largest().to_bits(), f64::MANTISSA_DIGITS - format.bits());
+        let half_step = 1 << last_bit >> 1;
         Self {
             mode: format.mode(),
             least_normal,
             least_step: least_normal * if format.flushes() { 1.0 } else { step },
             step,
             shifter: step * (1.5 / f64::EPSILON),
-            largest: format.largest(),
+            largest: f64::from_bits(largest),
+            last_finite: f64::from_bits(largest + half_step - (largest >> last_bit & 1)),
+            heading: if format.mode() == RoundingMode::Up { 0.0 } else { -0.0 },
+            follows_sign: if format.mode() == RoundingMode::Zero { SIGN } else { 0 },
         }
-    }
-
-    /// Whether [`quickly`](Self::quickly) serves a format.
-    #[inline(always)]
-    pub(crate) fn is_quick(format: SoftFormat) -> bool {
-        format.bits() <= QUICK_BITS
-            && format.exponent_bits() <= QUICK_EXPONENT_BITS
-            && !format.flushes()
-            && format.mode() == RoundingMode::Nearest
     }
 
     /// Whether a format has finite numbers that are not [ordinary](Self::extremity).
@@ -130,22 +160,73 @@ impl Grid {
 
     /// An operation, rounded to nearest.
     #[inline(always)]
-    pub(crate) fn quickly<S, F: Doubles<S>>(&self, operation: Operation, a: F, b: F) -> F {
-        // A sum that is subnormal is exact.
-        self.nearest(operation.of(a, b), !operation.is_sum())
+    pub(crate) fn round_nearest<S, F: Doubles<S>>(&self, operation: Operation, a: F, b: F) -> F {
+        self.nearest(operation.of(a, b), operation)
+    }
+
+    /// The nearest number to the result of an operation.
+    #[inline(always)]
+    pub(super) fn nearest<S, F: Doubles<S>>(&self, x: F, operation: Operation) -> F {
+        // Overflow is seen from the result itself, so that a chain of sums need not wait for the test.
+        let rounded = self.whole_steps(x, self.binade(x, operation));
+        x.all(self.last_finite).if_below(x.and(!SIGN), x * x.all(f64::INFINITY), rounded)
+    }
+
+    /// The power of two that sets the steps near a result. A sum that is subnormal is exact, and needs no floor.
+    #[inline(always)]
+    fn binade<S, F: Doubles<S>>(&self, x: F, operation: Operation) -> F {
+        let binade = x.and(EXPONENT);
+        if operation.is_sum() { binade } else { binade.at_least(x.all(self.least_normal)) }
     }
 
     #[inline(always)]
-    pub(super) fn nearest<S, F: Doubles<S>>(&self, x: F, may_underflow: bool) -> F {
-        let mut binade = x.and(EXPONENT).at_most(x.all(two_to_the(2 * ORDINARY)));
-        if may_underflow {
-            binade = binade.at_least(x.all(self.least_normal));
-        }
-        let shifted = binade.exact_product_plus(x.all(self.shifter), x);
-        self.or_infinity(binade.exact_product_plus(x.all(-self.shifter), shifted))
+    fn whole_steps<S, F: Doubles<S>>(&self, x: F, binade: F) -> F {
+        binade.exact_product_plus(
+            x.all(-self.shifter),
+            binade.exact_product_plus(x.all(self.shifter), x),
+        )
     }
 
-    /// An operation on ordinary numbers, in any mode. The `tag` has the seed and the place.
+    /// An operation, rounded in a direction or at random. The `tag` has the seed and the place.
+    #[inline(always)]
+    pub(crate) fn round_either_side<S, F: Doubles<S>>(
+        &self,
+        operation: Operation,
+        a: F,
+        b: F,
+        tag: F,
+    ) -> Rounded<F> {
+        /// Far less than a step of a narrow format, and far more than one of `f64`.
+        const NUDGE: f64 = 1.0 / (1_u64 << 40) as f64;
+        let (near, zero) = (operation.of(a, b), a.all(0.0));
+        let binade = self.binade(near, operation).at_most(a.all(two_to_the(2 * ORDINARY)));
+        let nearest = self.whole_steps(near, binade);
+        let gap = near - nearest;
+        let value = if let RoundingMode::Stochastic { .. } = self.mode {
+            // What `f64` has lost of a sum would change a chance by less than 2^-28.
+            let step = binade * a.all(self.step);
+            (step * uniform(near, tag)).if_below(
+                gap.and(!SIGN),
+                nearest + step.xor(gap.and(SIGN)),
+                nearest,
+            )
+        } else {
+            let beyond = if operation.is_sum() { gap + operation.split(a, b).rest } else { gap };
+            let sign = near.and(self.follows_sign).xor(a.all(self.heading));
+            // Inwards from a power of two, the step is that of the binade below.
+            let step = self
+                .binade(binade.xor(sign).exact_product_plus(a.all(NUDGE), near), operation)
+                .xor(sign);
+            zero.if_below(
+                beyond.xor(sign),
+                step.exact_product_plus(a.all(self.step), nearest),
+                nearest,
+            )
+        };
+        Rounded { value: self.or_infinity(value), error: gap.and(!SIGN) }
+    }
+
+    /// An operation on ordinary numbers, in any format and mode.
     #[inline(always)]
     pub(crate) fn carefully<S, F: Doubles<S>>(
         &self,

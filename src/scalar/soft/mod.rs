@@ -13,7 +13,7 @@ use bytemuck::{Pod, Zeroable};
 pub(crate) use doubles::Doubles;
 use format::PLACE;
 pub use format::{RoundingMode, SoftFormat};
-pub(crate) use grid::{Grid, Operation, Rounded};
+pub(crate) use grid::{Grid, Operation, Rounded, Way};
 
 use super::{Format, Rational, Scalar, Vectors};
 
@@ -23,7 +23,7 @@ use super::{Format, Rational, Scalar, Vectors};
 /// A result that would round to a number past the largest is infinite, in every mode and format,
 /// so that no overflow goes unseen. The sign of a zero is not kept.
 ///
-/// Stochastic rounding draws on the seed, the exact result, and a count of the operations that led to
+/// Stochastic rounding draws on the seed, the exact result, and a count of the roundings that led to
 /// it. It has no hidden state: the same expression has the same value.
 ///
 /// ```
@@ -51,8 +51,8 @@ impl SoftFloat {
     #[inline]
     pub fn new(value: f64, format: SoftFormat) -> Self {
         let nearest = format.rounding(RoundingMode::Nearest);
-        let value = match Grid::is_quick(nearest) {
-            true => Grid::of(nearest).nearest(value, true),
+        let value = match Way::of(nearest) == Way::Nearest {
+            true => Grid::of(nearest).nearest(value, Operation::Multiply),
             false => Grid::of(nearest).round_double(value),
         };
         Self { value, tag: format.0 }
@@ -86,20 +86,25 @@ impl SoftFloat {
 
     #[inline(always)]
     fn operate(&mut self, operation: Operation, other: &Self) {
-        match Grid::is_quick(self.precision()) {
-            true => {
-                self.value = Grid::of(self.precision()).quickly(operation, self.value, other.value)
+        let format = self.precision();
+        match Way::of(format) {
+            Way::Nearest => {
+                self.value = Grid::of(format).round_nearest(operation, self.value, other.value)
             }
-            false => self.operate_in_any_mode(operation, other),
+            way => self.operate_in_any_mode(way, operation, other),
         }
     }
 
-    fn operate_in_any_mode(&mut self, operation: Operation, other: &Self) {
-        // The right side counts double, so that the places of x + x do not settle down.
-        let of_other = (other.tag ^ other.precision().0) << 1;
-        self.tag = self.tag.wrapping_add(of_other).wrapping_add(NEXT_PLACE);
-        self.value =
-            Grid::of(self.precision()).anyhow(operation, self.value, other.value, self.tag()).value;
+    fn operate_in_any_mode(&mut self, way: Way, operation: Operation, other: &Self) {
+        // The place is in the leading bits. It moves on from the later of the two, unless nothing is rounded.
+        let (format, later) = (self.precision(), self.tag.max(other.tag) >> PLACE.shift);
+        self.tag = PLACE.set(self.tag, later);
+        let Rounded { value, error } = match way {
+            Way::Careful => Grid::of(format).anyhow(operation, self.value, other.value, self.tag()),
+            _ => Grid::of(format).round_either_side(operation, self.value, other.value, self.tag()),
+        };
+        *self =
+            Self { value, tag: self.tag.wrapping_add(if error > 0.0 { NEXT_PLACE } else { 0 }) };
     }
 
     /// A function that `f64` computes to within a unit of its own. There is none for a format whose

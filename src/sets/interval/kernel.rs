@@ -92,10 +92,10 @@ impl<const BOUNDED: bool> Kernel for Interval<BOUNDED> {
             _ if context.rewards.is_some() => {
                 rewarded::side_by_side::<T, L, W, BOUNDED>(l, context, rows, out, spare);
             }
-            0..=4 if const { W > 1 } => {
+            0..=4 if const { L::UNROLLS } => {
                 Self::side_by_side::<T, L, W, 4>(l, context, rows, out, spare)
             }
-            8 if const { W > 1 } => Self::side_by_side::<T, L, W, 8>(
+            8 if const { L::UNROLLS } => Self::side_by_side::<T, L, W, 8>(
                 l,
                 context,
                 ShortRows { width: 8, ..rows },

@@ -12,6 +12,7 @@ use crate::kernel::{
     registers, strand_sums, tied_from, tied_until, walk, window,
 };
 use crate::model::layout::SHORT;
+use crate::model::{Kept, Packed};
 use crate::scalar::{Arithmetic, Scalar};
 
 /// The lowest rank at which a dense row guesses its threshold.
@@ -36,7 +37,7 @@ impl<const OWN_TOP: bool> Kernel for L1<OWN_TOP> {
         macro_rules! unrolled {
             ($($width:literal),*) => {
                 match rows.width {
-                    $($width if const { W > 1 } => {
+                    $($width if const { L::UNROLLS } => {
                         let rows = ShortRows { width: $width, ..rows };
                         Self::side_by_side::<T, L, W, $width>(l, context, rows, out, spare);
                     })*
@@ -63,7 +64,18 @@ impl<const OWN_TOP: bool> Kernel for L1<OWN_TOP> {
         if whole_simplex && !OWN_TOP {
             out[0].clone_from(context.model.zero());
         } else if row.is_dense() && !(OWN_TOP && row.is_rewarded(context)) {
-            Self::dense(l, context, row, budget, out, spare);
+            macro_rules! from_packed {
+                ($($kind:ident: $narrow:ty),*) => {$(
+                    if const { Packed::suits::<T, $narrow>() }
+                        && let Some(Packed::$kind(all)) = &context.model.layout.packed
+                    {
+                        let columns = Columns { probabilities: &all[row.long.start..], values: context.values, len: row.len };
+                        return Self::dense(l, context, columns, budget, out, spare);
+                    }
+                )*};
+            }
+            from_packed!(Singles: f32, Brains: half::bf16);
+            Self::dense(l, context, row.beside(context.values), budget, out, spare);
         } else {
             l.apart(
                 #[inline(always)]
@@ -243,7 +255,7 @@ impl<const OWN_TOP: bool> L1<OWN_TOP> {
     fn dense<T: Scalar, L: Lanes<T, W>, const W: usize>(
         l: L,
         context: &Context<'_, T>,
-        row: LongRow<'_, T>,
+        columns: Columns<'_, T, impl Kept<T>>,
         budget: &[T; 1],
         out: &mut [T; 1],
         mut spare: Spare<'_, T>,
@@ -251,13 +263,16 @@ impl<const OWN_TOP: bool> L1<OWN_TOP> {
         registers!(spare, W: term, guess);
         registers!(spare, 1: left, mass, moment);
         let (zeros, order) = (&context.constants.zero, &context.ranks.states[..]);
-        let (probabilities, columns) = (row.probabilities, row.beside(context.values));
+        let weigh = |state: usize, weight: &mut [T; 1]| columns.read(state, &zeros[0], weight);
         let on_support = OWN_TOP && context.reach == Reach::Support;
         let (top, sources) = match on_support {
             true => {
                 let highest = order
                     .iter()
-                    .rposition(|ranked| probabilities[ranked.state as usize] > zeros[0])
+                    .rposition(|ranked| {
+                        weigh(ranked.state as usize, mass);
+                        mass[0] > zeros[0]
+                    })
                     .unwrap_or(0);
                 (&order[highest].value, &order[..tied_from(order, highest)])
             }
@@ -311,7 +326,6 @@ impl<const OWN_TOP: bool> L1<OWN_TOP> {
         };
 
         let (zero, (below, above)) = (window(zeros, 0), sources.split_at(passed));
-        let weigh = |state: usize, weight: &mut [T; 1]| Single.splat(weight, &probabilities[state]);
         if Single.le(zero, left) {
             if !walk::<T, false>(above, left, moment, zero, spare, weigh) {
                 // The budget takes all the mass below the top.
