@@ -16,7 +16,8 @@
 //! | Solve it | [`solve()`], or a [`Solver`] to reuse, warm-start and watch |
 //! | Choose a set, pessimism, a discount or a horizon | [`Settings`], [`Set`], [`ConfidenceSet`] |
 //! | Call one piece of the specification | [`transfer`], [`span`], [`backup`], [`mod@reference`] |
-//! | Compare precisions | [`Study`], [`ModelView::convert`], [`Scalar`] |
+//! | Compare precisions | [`Study`], [`Ensemble`], [`ModelView::convert`], [`Scalar`] |
+//! | Choose a format, a rounding or mixed precision | [`SoftFloat`], [`ModelView::convert_mixed`], [`Scheme`] |
 //! | Call it from generic code | [`Simba`], [`NumFloat`], [`Unwrap`], [`Precision::run`] |
 //! | Get exact arithmetic's decisions quickly | [`certify`] |
 //! | Solve a slowly mixing model, or get many digits | [`policy_iteration`], [`solve_precisely`] |
@@ -94,6 +95,7 @@ pub use {approx, nalgebra, nalgebra_sparse, num_bigint, num_traits};
 #[doc = include_str!("../docs/tutorial.md")]
 #[doc = include_str!("../docs/embedding.md")]
 #[doc = include_str!("../docs/studies.md")]
+#[doc = include_str!("../docs/formats.md")]
 #[doc = include_str!("../docs/policy-iteration.md")]
 #[doc = include_str!("../docs/sets-and-criteria.md")]
 struct Manual;

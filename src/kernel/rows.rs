@@ -121,7 +121,7 @@ impl<'a, T: Scalar> LongRow<'a, T> {
     where
         'a: 'b,
     {
-        Columns { probabilities: self.probabilities, values, len: self.len }
+        Columns { probabilities: self.probabilities, values, len: self.len, is_far: false }
     }
 
     /// Reads the value at each successor.

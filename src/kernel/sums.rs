@@ -11,6 +11,10 @@ use crate::scalar::Scalar;
 /// Partial sums in a long sum: entry j goes to number j mod 16, and they are then added in a tree.
 const STRANDS: usize = 16;
 
+/// A row from main memory is asked for this many bytes early. The processor's own prefetcher is slow to
+/// start on each row, and stops at each page.
+const AHEAD: usize = 4096;
+
 /// The most sums that one pass takes.
 const MOST_SUMS: usize = 3;
 
@@ -36,6 +40,8 @@ pub(crate) struct Columns<'a, T, P = T> {
     pub(crate) probabilities: &'a [P],
     pub(crate) values: &'a [T],
     pub(crate) len: usize,
+    /// Whether the probabilities are likely to come from main memory.
+    pub(crate) is_far: bool,
 }
 
 impl<T: Scalar, P: Kept<T>> Columns<'_, T, P> {
@@ -118,7 +124,16 @@ pub(crate) fn strand_sums<T: Scalar, L: Lanes<T, W>, const W: usize, const N: us
         l.set(sum, zero);
     }
     let whole = columns.probabilities[..columns.len].as_chunks::<STRANDS>().0;
+    let ahead = AHEAD / (STRANDS * size_of_val(&columns.probabilities[0])).max(1);
+    if columns.is_far {
+        l.prefetch(&whole[..ahead.min(whole.len())]);
+    }
     for (index, (a, b)) in whole.iter().zip(columns.values.as_chunks::<STRANDS>().0).enumerate() {
+        if columns.is_far
+            && let Some(later) = whole.get(index + ahead)
+        {
+            l.prefetch(later);
+        }
         for (strand, sums) in sums.iter_mut().enumerate() {
             add(
                 sums,

@@ -10,7 +10,7 @@ use super::rounding::{Flaw, Grain, Rounding, Slip};
 use super::staging::Staging;
 use super::{Draft, Model, ModelBuilder, ModelView, Pair};
 use crate::error::{Fault, Result, check_format};
-use crate::scalar::{Arithmetic, RoundingMode, Scalar, SoftFloat, SoftFormat};
+use crate::scalar::{Arithmetic, Scalar, SoftFloat, SoftFormat};
 
 impl<T: Scalar> ModelView<'_, T> {
     /// The same model in another scalar, each number correctly rounded. The new model remembers
@@ -64,7 +64,7 @@ impl<T: Scalar> ModelView<'_, T> {
         check_derivatives::<_, U>(self.zero(), precision)?;
         let (mut staging, mut draft) = (Staging::new(self.state_count())?, Draft::default());
         let (mut intake, earlier) = (Intake::new(self.state_count(), self.sums), self.rounding());
-        let storage = storage.map(|format| format.rounding(RoundingMode::Nearest));
+        let storage = storage.map(SoftFormat::nearest);
         let mut narrow = storage.map(|format| (Intake::new(self.state_count(), self.sums), format));
 
         for pair in pairs {

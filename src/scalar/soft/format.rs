@@ -144,13 +144,18 @@ impl SoftFormat {
 
     /// Replaces the rounding of arithmetic. Reading and converting always round to nearest.
     #[must_use]
-    #[inline]
     pub fn rounding(self, mode: RoundingMode) -> Self {
         let seed = if let RoundingMode::Stochastic { seed } = mode { seed } else { 0 };
         let is_mode =
             |known: &RoundingMode| std::mem::discriminant(known) == std::mem::discriminant(&mode);
         let code = MODES.iter().position(|known| is_mode(&known.1)).unwrap_or(0);
         Self(SEED.set(MODE.set(self.0, code as u64), seed.into()))
+    }
+
+    /// The same numbers, with rounding to nearest.
+    #[inline(always)]
+    pub(crate) const fn nearest(self) -> Self {
+        Self(SEED.set(MODE.set(self.0, 0), 0))
     }
 
     /// Leaves no number between zero and the least normal one. A result there rounds to one of the two.
@@ -277,7 +282,7 @@ impl FromStr for SoftFormat {
 
 impl fmt::Display for SoftFormat {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let plain = Self(FLUSHES.set(self.rounding(RoundingMode::Nearest).0, 0));
+        let plain = Self(FLUSHES.set(self.nearest().0, 0));
         let spelled = || format!("e{}m{}", self.exponent_bits(), self.bits() - 1);
         let named = NAMED.iter().find(|known| known.1 == plain && plain != Self::OCP_E5M2);
         let mut name = named.map_or_else(spelled, |known| known.0.into());

@@ -48,9 +48,9 @@ pub(crate) const NEXT_PLACE: u64 = 1 << PLACE.shift;
 impl SoftFloat {
     /// The nearest number of a format, whatever its mode.
     #[must_use]
-    #[inline]
+    #[inline(always)]
     pub fn new(value: f64, format: SoftFormat) -> Self {
-        let nearest = format.rounding(RoundingMode::Nearest);
+        let nearest = format.nearest();
         let value = match Way::of(nearest) == Way::Nearest {
             true => Grid::of(nearest).nearest(value, Operation::Multiply),
             false => Grid::of(nearest).round_double(value),
@@ -142,16 +142,14 @@ impl Scalar for SoftFloat {
         if Self::new(near.next_down(), format) == Self::new(near.next_up(), format) {
             return rounded;
         }
-        rounded.with_value(
-            Grid::of(format.rounding(RoundingMode::Nearest)).round_exact(value, 0.0).value,
-        )
+        rounded.with_value(Grid::of(format.nearest()).round_exact(value, 0.0).value)
     }
 
     fn to_rational(&self) -> Option<Rational> {
         self.value.to_rational()
     }
 
-    #[inline]
+    #[inline(always)]
     fn from_f64(value: f64, format: SoftFormat) -> Self {
         Self::new(value, format)
     }

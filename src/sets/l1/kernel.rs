@@ -18,6 +18,9 @@ use crate::scalar::{Arithmetic, Scalar};
 /// The lowest rank at which a dense row guesses its threshold.
 pub(super) const LEAST_GUESS: usize = 24;
 
+/// Dense rows of more entries than this in all outgrow the caches, even if most are skipped.
+const CACHED_DENSE: usize = 1 << 23;
+
 /// With `OWN_TOP`, each row first centres the values on the best state that it can reach. That
 /// makes the same problem of a ball within the support, and of one with transition rewards.
 #[derive(Clone, Copy, Default)]
@@ -64,18 +67,27 @@ impl<const OWN_TOP: bool> Kernel for L1<OWN_TOP> {
         if whole_simplex && !OWN_TOP {
             out[0].clone_from(context.model.zero());
         } else if row.is_dense() && !(OWN_TOP && row.is_rewarded(context)) {
+            let is_far = context.model.summary().dense.entries > CACHED_DENSE;
             macro_rules! from_packed {
                 ($($kind:ident: $narrow:ty),*) => {$(
                     if const { Packed::suits::<T, $narrow>() }
                         && let Some(Packed::$kind(all)) = &context.model.layout.packed
                     {
-                        let columns = Columns { probabilities: &all[row.long.start..], values: context.values, len: row.len };
+                        let (probabilities, values) = (&all[row.long.start..], context.values);
+                        let columns = Columns { probabilities, values, len: row.len, is_far };
                         return Self::dense(l, context, columns, budget, out, spare);
                     }
                 )*};
             }
             from_packed!(Singles: f32, Brains: half::bf16);
-            Self::dense(l, context, row.beside(context.values), budget, out, spare);
+            Self::dense(
+                l,
+                context,
+                Columns { is_far, ..row.beside(context.values) },
+                budget,
+                out,
+                spare,
+            );
         } else {
             l.apart(
                 #[inline(always)]
