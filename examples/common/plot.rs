@@ -25,6 +25,13 @@ pub(crate) const COLOURS: [RGBColor; 7] = [
 /// In pixels.
 pub(crate) const PLOT: (u32, u32) = (960, 540);
 pub(crate) const LEGEND_WIDTH: i32 = 230;
+const LEGEND_TOP: u32 = 75;
+const LEGEND_LINE: u32 = 28;
+
+/// That size, or a taller one if a legend of so many lines needs it.
+pub(crate) fn size_for_legend(lines: usize) -> (u32, u32) {
+    (PLOT.0, PLOT.1.max(LEGEND_TOP + LEGEND_LINE * lines as u32))
+}
 
 pub(crate) type Area<'a> = DrawingArea<SVGBackend<'a>, Shift>;
 
@@ -86,6 +93,11 @@ impl Decades {
         self.low..self.high
     }
 
+    /// How many labels to ask for, so that each is at a whole exponent.
+    pub(crate) fn labels(self, most: usize) -> usize {
+        most.min((self.high - self.low) as usize + 1)
+    }
+
     /// What is not positive goes to the bottom.
     pub(crate) fn place(self, number: f64) -> f64 {
         number.log10().max(self.low).min(self.high)
@@ -118,11 +130,17 @@ pub(crate) fn line(style: ShapeStyle, is_dashed: bool) -> Sample {
 /// Draws a legend in the room on the right, where it hides nothing.
 pub(crate) fn legend(area: &Area<'_>, lines: &[(String, Sample)]) -> Result<()> {
     let left = area.dim_in_pixel().0 as i32 - LEGEND_WIDTH + 20;
-    for ((name, sample), y) in lines.iter().zip((75..).step_by(28)) {
+    for ((name, sample), y) in lines.iter().zip((LEGEND_TOP as i32..).step_by(LEGEND_LINE as usize))
+    {
         sample(area, (left, y))?;
         area.draw(&Text::new(name.as_str(), (left + 24, y - 7), FONT))?;
     }
     Ok(())
+}
+
+/// What stands in for a plot that has no data.
+pub(crate) fn say_no_time(area: &Area<'_>) -> Result<()> {
+    Ok(area.draw(&Text::new("There was no time for any run. Raise --seconds.", (40, 60), FONT))?)
 }
 
 /// Draws a plot on white, and saves it. The backend's own writing drops errors.

@@ -3,6 +3,9 @@
 use clap::Args;
 use evi::{Precision, RoundingMode, Scheme, SoftFormat};
 
+/// The significant bits that every mode but rounding to nearest needs.
+const LEAST_BITS: u32 = 3;
+
 #[derive(Clone, Copy, Debug, Args)]
 pub(crate) struct Rounding {
     /// How arithmetic rounds: nearest, up, down, zero or stochastic [default: nearest]
@@ -28,6 +31,11 @@ impl Rounding {
             (RoundingMode::Stochastic { .. }, Some(seed)) => RoundingMode::Stochastic { seed },
             (mode, _) => mode,
         };
+        if mode != RoundingMode::Nearest && precision.bits().is_some_and(|bits| bits < LEAST_BITS) {
+            return Err(format!(
+                "{precision} can only round to nearest: other modes need two fraction bits"
+            ));
+        }
         if mode != named || self.no_subnormals {
             let format = precision.soft().ok_or_else(|| {
                 format!("{precision} has no choice of rounding or subnormals; use e<E>m<M>, such as e8m15")
@@ -35,6 +43,27 @@ impl Rounding {
             let format = if self.no_subnormals { format.without_subnormals() } else { format };
             precision = Precision::Soft(format.rounding(mode));
         }
-        Ok(Scheme::new(precision, scheme.storage().or(self.storage)))
+        match scheme.storage().or(self.storage) {
+            Some(storage) if precision.bits().is_some_and(|bits| bits < storage.bits()) => {
+                Err(format!(
+                    "{storage} has more bits than {precision}: rows are stored in the narrower format"
+                ))
+            }
+            storage => Ok(Scheme::new(precision, storage)),
+        }
+    }
+
+    /// The same for all the schemes of a run, one of which must have a use for any seed.
+    pub(crate) fn apply_to_all(self, schemes: &[Scheme]) -> Result<Vec<Scheme>, String> {
+        let schemes =
+            schemes.iter().map(|&scheme| self.apply(scheme)).collect::<Result<Vec<_>, _>>()?;
+        let mut modes =
+            schemes.iter().filter_map(|scheme| scheme.precision().soft()).map(SoftFormat::mode);
+        match self.seed.is_none()
+            || modes.any(|mode| matches!(mode, RoundingMode::Stochastic { .. }))
+        {
+            true => Ok(schemes),
+            false => Err("--seed needs --rounding stochastic".into()),
+        }
     }
 }

@@ -4,7 +4,9 @@ use evi::Trial;
 use plotters::prelude::*;
 use plotters::series::DashedLineSeries;
 
-use crate::common::{Area, COLOURS, Decades, Result, axes, frame, legend, line, titled};
+use crate::common::{
+    Area, COLOURS, Decades, Result, axes, frame, legend, line, say_no_time, titled,
+};
 use crate::findings::{Findings, bound, error};
 use crate::markers::{GREY, Marker};
 use crate::survey::Survey;
@@ -19,8 +21,12 @@ pub(crate) fn draw(findings: &Findings, survey: &Survey, area: &Area<'_>) -> Res
     };
     let (quantity, name) = (findings.quantity(), &findings.name);
     let below = titled(area, &format!("The {quantity} error against precision: {name}"))?;
+    if survey.ladder.is_empty() {
+        return say_no_time(&below);
+    }
     let mut chart = frame(&below).build_cartesian_2d(BITS, decades.range())?;
     axes(&mut chart)
+        .y_labels(decades.labels(10))
         .y_label_formatter(&Decades::label)
         .x_desc("significant bits")
         .y_desc(format!("{quantity} error"))

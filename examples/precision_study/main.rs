@@ -58,7 +58,12 @@ struct Arguments {
     #[arg(long, value_name = "MODELS", conflicts_with = "model", value_parser = value_parser!(u64).range(1..=1_000_000))]
     ensemble: Option<u64>,
     /// The size of those models
-    #[arg(long, value_name = "STATES,ACTIONS,SUCCESSORS", default_value = "20,4,4")]
+    #[arg(
+        long,
+        value_name = "STATES,ACTIONS,SUCCESSORS",
+        default_value = "20,4,4",
+        requires = "ensemble"
+    )]
     shape: ensemble::Shape,
     /// Threads [default: all cores]
     #[arg(long, value_name = "N", value_parser = value_parser!(u16).range(1..=1024))]
@@ -76,16 +81,12 @@ fn duration(text: &str) -> std::result::Result<Duration, &'static str> {
 impl Arguments {
     /// Those that were named, or the defaults to which the flags for rounding apply.
     fn schemes(&self) -> Result<Vec<Scheme>> {
-        let apply = |scheme| self.rounding.apply(scheme);
-        let mut schemes: Vec<Scheme> = match self.precisions.is_empty() {
-            true => DEFAULT_PRECISIONS
-                .iter()
-                .filter_map(|name| apply(name.parse().ok()?).ok())
-                .collect(),
-            false => {
-                self.precisions.iter().copied().map(apply).collect::<std::result::Result<_, _>>()?
-            }
+        let defaults = DEFAULT_PRECISIONS.iter().filter_map(|name| name.parse().ok());
+        let named = match self.precisions.is_empty() {
+            true => defaults.filter(|&scheme| self.rounding.apply(scheme).is_ok()).collect(),
+            false => self.precisions.clone(),
         };
+        let mut schemes = self.rounding.apply_to_all(&named)?;
         let mut seen = std::collections::HashSet::new();
         schemes.retain(|&scheme| seen.insert(scheme));
         Ok(schemes)

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use evi::Agreement;
 use plotters::prelude::*;
 
-use crate::common::{Area, Decades, FONT, LEGEND_WIDTH, Result, legend, titled};
+use crate::common::{Area, Decades, FONT, LEGEND_WIDTH, Result, legend, say_no_time, titled};
 use crate::findings::Findings;
 use crate::survey::{Cell, Map, Survey};
 use crate::tiles::{DIFFERS, SAME, Tile, UNCONVERGED, UNKNOWN, WRONG};
@@ -52,11 +52,7 @@ pub(crate) fn draw(findings: &Findings, survey: &Survey, area: &Area<'_>) -> Res
     let (bits, decades) =
         (coordinates(survey, |cell| cell.bits), coordinates(survey, |cell| cell.decade));
     if survey.solver.is_empty() {
-        return Ok(panels.draw(&Text::new(
-            "There was no time for any run. Raise --seconds.",
-            (40, 60),
-            FONT,
-        ))?);
+        return say_no_time(&panels);
     }
     let maps = maps(survey);
     for (panel, (title, map)) in panels.split_evenly((1, maps.len())).iter().zip(&maps) {

@@ -76,7 +76,7 @@ fn columns(findings: &Findings) -> [Column; 7] {
         ),
         column(
             "other choices",
-            "States whose action or row is not the reference's. Ties lose nothing, or next to nothing.",
+            "States whose action or row is not the reference's. A near tie is too close for this scalar, or epsilon, to tell; it can still lose.",
             differences,
         ),
     ]

@@ -62,7 +62,7 @@ pub(crate) fn draw(findings: &Findings, area: &Area<'_>) -> Result<()> {
             .build_cartesian_2d(0..last + last / 15 + 1, decades.range())?;
         axes(&mut chart)
             .x_labels(4)
-            .y_labels(6)
+            .y_labels(decades.labels(6))
             .y_label_formatter(&Decades::label)
             .x_desc("sweep")
             .y_desc("span")
@@ -83,14 +83,11 @@ pub(crate) fn draw(findings: &Findings, area: &Area<'_>) -> Result<()> {
         let (x, y) = chart.backend_coord(&end);
         Marker::of(trial.outcome).draw(area, (x, y))?;
         if trial.spans.last() == Some(&0.0) {
-            let note = if Marker::of(trial.outcome) == Marker::Converged {
-                "then 0"
-            } else {
-                "rounds to 0"
-            };
+            let note =
+                if Marker::of(trial.outcome) == Marker::Converged { "is 0" } else { "rounds to 0" };
             area.draw(&Text::new(
                 note,
-                (if 2 * end.0 < last { x + 12 } else { x - 100 }, y + 4),
+                (if 2 * end.0 < last { x } else { x + 8 - 7 * note.len() as i32 }, y + 12),
                 (FONT.0, 15),
             ))?;
         }

@@ -90,8 +90,7 @@ fn environment(name: &str) -> Result<Model<Rational>> {
 fn run(arguments: &Arguments) -> Result<String> {
     let Arguments { steps, seeds, folder, .. } = arguments;
     let pool = common::pool(arguments.threads)?;
-    let schemes = arguments.scalar.iter().map(|&scheme| arguments.rounding.apply(scheme));
-    let schemes = schemes.collect::<std::result::Result<Vec<_>, _>>()?;
+    let schemes = arguments.rounding.apply_to_all(&arguments.scalar)?;
     let experiment =
         pool.install(|| Experiment::new(&environment(&arguments.env)?, *steps, *seeds))?;
     common::make_folder(folder)?;
@@ -125,7 +124,7 @@ fn run(arguments: &Arguments) -> Result<String> {
     let curves = curves?;
     output::write_csv(&experiment, &curves, &folder.join("regret.csv"))?;
     for (file, scale) in [("regret.svg", Scale::Linear), ("regret_log.svg", Scale::Logarithmic)] {
-        common::save_plot(&folder.join(file), common::PLOT, |area| {
+        common::save_plot(&folder.join(file), common::size_for_legend(curves.len()), |area| {
             plot::draw(&experiment, &curves, &arguments.env, scale, area)
         })?;
     }

@@ -61,7 +61,7 @@ pub(crate) fn draw(
     };
     axes(&mut chart)
         .x_labels(7)
-        .y_labels(if is_linear { 10 } else { up.range().end as usize + 1 })
+        .y_labels(if is_linear { 10 } else { up.labels(10) })
         .x_label_formatter(&tick)
         .y_label_formatter(&tick)
         .x_desc("steps")

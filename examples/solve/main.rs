@@ -50,10 +50,10 @@ fn run(arguments: &Arguments) -> Result<Report> {
     let exact = Scheme::from(Precision::Exact);
     output::pool(arguments.threads)?.install(|| match arguments.scalar {
         Arithmetic::Plain(scheme) => {
-            let scheme = arguments.rounding.apply(scheme)?;
+            let scheme = arguments.rounding.apply_to_all(&[scheme])?[0];
             scheme.precision().run(Solve { arguments, scheme })
         }
-        _ if arguments.rounding.apply(exact) != Ok(exact) => {
+        _ if arguments.rounding.apply_to_all(&[exact]) != Ok(vec![exact]) => {
             Err("--scalar auto and certified take no rounding or storage".into())
         }
         Arithmetic::Auto => solve_precisely(arguments),

@@ -190,7 +190,8 @@ impl<T: Scalar> Draft<T> {
             let largest = first_largest(row);
             let repaired = row[largest].exact() + &lacking;
             if repaired < Rational::default() {
-                return Err(Fault::RowSum { sum: shown(&exact_sum(row)) });
+                let sum = shown(&exact_sum(row));
+                return Err(if sums.is_none() { too_coarse(&sum) } else { Fault::RowSum { sum } });
             }
             replace(&mut row[largest], repaired);
             self.repair =
@@ -267,6 +268,9 @@ impl<T: Scalar> Draft<T> {
         to.next.extend_from_slice(row.next.get(..row.len).unwrap_or_default());
         self.zeros.extend_from_slice(zeros);
         self.error = round_column(probability, &mut to.probability, zero)?;
+        if !self.error.is_zero() && to.probability.iter().all(|p| p == zero) {
+            return Err(too_coarse("0"));
+        }
         if row.is_bounded() {
             self.error = self.error
                 + round_column(lower, &mut to.lower, zero)?
@@ -281,6 +285,11 @@ impl<T: Scalar> Draft<T> {
         }
         Ok(())
     }
+}
+
+/// For a sound row whose numbers are so small for a scalar that nothing like it is left.
+fn too_coarse(sum: &str) -> Fault {
+    Fault::value("once rounded, the row's sum", sum, "near 1; use a format with more exponent bits")
 }
 
 /// Rounds each number once, and gives the sum of the errors.

@@ -215,7 +215,7 @@ impl<T: Scalar> Intake<T> {
         } else {
             defect_of(&row.entries.probability)
         };
-        self.fitted.check_box(self.states, radius, &zero, false)?;
+        self.check_rounded_box(row, radius)?;
         Ok(Some(Fitted { given_defect: defect + row.error }))
     }
 
@@ -232,8 +232,20 @@ impl<T: Scalar> Intake<T> {
         row.settle(&Rational::default(), Some(self.sums))?;
         self.fitted.round_from(row, &zero)?;
         self.fitted.sums_to_one(&zero);
-        self.fitted.check_box(self.states, radius, &zero, false)?;
+        self.check_rounded_box(row, radius)?;
         Ok(Fitted { given_defect: Magnitude::ZERO })
+    }
+
+    /// Refuses an empty box, unless it is rounding that has emptied the given one.
+    #[inline]
+    fn check_rounded_box<S: Scalar>(&mut self, given: &Draft<S>, radius: &T) -> Result<(), Fault> {
+        let (states, zero) = (self.states, radius.zero_like());
+        self.fitted.check_box(states, radius, &zero, false).or_else(|_| {
+            let none = given.entries.probability[0].zero_like();
+            let given_radius = S::from_rational(&radius.exact(), none.precision());
+            given.clone().check_box(states, &given_radius, &none, false)?;
+            self.fitted.check_box(states, radius, &zero, true)
+        })
     }
 
     /// Fits a row of a model that has the `earlier` rounding. It is repaired if this scalar sees a

@@ -12,9 +12,10 @@ const ROUNDED_IN_ANY_MODE: f64 = 20.0;
 const IN_BIG_FLOAT: f64 = 50.0;
 const EACH_WORD: f64 = 8.0;
 
-/// A set that takes logarithms costs this many times as much in vectors, and in big floats.
+/// A set that takes logarithms costs this many times as much in vectors, and in big floats this many
+/// for each word, since a logarithm's series grows with the digits.
 const LOGARITHMS_IN_VECTORS: f64 = 16.0;
-const LOGARITHMS_IN_BIG_FLOAT: f64 = 200.0;
+const LOGARITHMS_IN_BIG_FLOAT: f64 = 100.0;
 
 /// A sweep's own steps, and following it, cost as much as this many transitions.
 const OVERHEAD: f64 = 200.0;
@@ -41,7 +42,8 @@ impl Effort {
     /// The time of so many sweeps.
     pub(super) fn of(self, precision: Precision, sweeps: u64) -> f64 {
         let big = |bits: f64| {
-            (IN_BIG_FLOAT + EACH_WORD * bits / f64::from(u64::BITS), LOGARITHMS_IN_BIG_FLOAT)
+            let words = bits / f64::from(u64::BITS);
+            (IN_BIG_FLOAT + EACH_WORD * words, LOGARITHMS_IN_BIG_FLOAT * words.max(2.0))
         };
         let (each, with_logarithms) = match precision {
             Precision::F32 | Precision::F64 => (IN_DOUBLE, LOGARITHMS_IN_VECTORS),

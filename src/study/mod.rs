@@ -3,7 +3,9 @@
 mod effort;
 mod ensemble;
 mod judge;
+mod literal;
 mod measure;
+mod pilot;
 mod reference;
 mod subject;
 mod tasks;
@@ -21,19 +23,20 @@ pub use ensemble::{Ensemble, Fate, Member};
 pub use trial::{Agreement, Cause, Decision, Difference, FewestBits, Literal, Trial};
 
 use crate::certify::Settlement;
-use crate::error::{Fault, Outcome, Result, check_format};
+use crate::error::{Fault, Result, check_format};
 use crate::limits;
 use crate::model::{AsView, Model, Set};
 use crate::precision::Precision;
-use crate::scalar::{Arithmetic, Rational, Scalar, Wide};
+use crate::scalar::{Rational, Scalar, Wide};
 use crate::scheme::Scheme;
 use crate::sets::ConfidenceSet;
-use crate::solve::{Settings, Solution, Solver};
+use crate::solve::{Settings, Solution};
 use effort::Effort;
-use judge::{Answer, Bench, Judge};
+use judge::{Bench, Judge};
+use pilot::Pilot;
 use reference::Reference;
 use subject::Subject;
-use tasks::{Compare, Transcribe, Transcript, Try};
+use tasks::{Compare, Try};
 use truth::Truth;
 
 /// A wide run has this many bits more than twice those of the widest precision, or of this least.
@@ -255,7 +258,8 @@ impl<'a, S: ConfidenceSet> Study<'a, S> {
     /// ```
     /// use evi::{Agreement, NumFloat, Settings, Study, standard};
     ///
-    /// let study = Study::new(&standard::river_swim(6)?, &Settings::new(1e-6), &[])?;
+    /// let model = standard::river_swim(6)?;
+    /// let study = Study::new(&model, &Settings::new(1e-6), &[])?;
     /// assert_eq!(study.trial_in::<NumFloat<f64>>("mine", ())?.agreement, Agreement::Same);
     /// # Ok::<(), evi::Error>(())
     /// ```
@@ -293,40 +297,6 @@ impl<'a, S: ConfidenceSet> Study<'a, S> {
         Ok(FewestBits { bits, agreements })
     }
 
-    /// Whether the settings are the specification's, as those of the [literal](Self::literal) iteration are.
-    #[must_use]
-    pub fn has_literal(&self) -> bool {
-        self.settings.require_specification("the literal iteration", &self.subject.exact).is_ok()
-    }
-
-    /// The literal iteration in one precision, for up to twice the reference's sweeps and 100 more.
-    ///
-    /// # Errors
-    /// If the settings are not the specification's, or the scalar cannot hold the model or epsilon.
-    pub fn literal(&self, precision: Precision) -> Result<Literal> {
-        self.settings.require_specification("the literal iteration", &self.subject.exact)?;
-        let Some(Transcript { iterations, policy, values }) =
-            self.quickest(precision).run(Transcribe(self))?
-        else {
-            let capped = self.reference().outcome() == Outcome::IterationLimit;
-            return Ok(Literal {
-                agreement: if capped { Agreement::Capped } else { Agreement::Unconverged },
-                iterations: None,
-                residual: None,
-            });
-        };
-        let residual = self.judge.residual(&values)?;
-        let agreement = match residual < self.epsilon()?.plus(self.epsilon()?) {
-            true => self.agreement_with(
-                Outcome::Converged,
-                iterations,
-                Answer { policy: &policy, bias: &values },
-            )?,
-            false => Agreement::FalseStop,
-        };
-        Ok(Literal { agreement, iterations: Some(iterations), residual: Some(residual.to_f64()) })
-    }
-
     fn epsilon(&self) -> Result<&Rational> {
         Ok(self.settings.options.goal.epsilon()?)
     }
@@ -337,24 +307,5 @@ impl<'a, S: ConfidenceSet> Study<'a, S> {
 
     fn has_wide(&self) -> bool {
         self.settings.set_for(&self.subject.exact).properties.suit_wide_floats()
-    }
-}
-
-/// How a run in `f64` goes, which tells how long the others will take.
-#[derive(Default)]
-struct Pilot {
-    sweeps: u64,
-    has_converged: bool,
-}
-
-impl Pilot {
-    fn of<S: ConfidenceSet>(subject: &Subject, settings: &Settings<S>, most: u64) -> Self {
-        let mut solver = Solver::new(settings);
-        let Some(mut run) = subject.double.as_ref().and_then(|model| solver.start(model).ok())
-        else {
-            return Self::default();
-        };
-        let outcome = (0..most).find_map(|_| run.step());
-        Self { sweeps: run.iterations(), has_converged: outcome == Some(Outcome::Converged) }
     }
 }

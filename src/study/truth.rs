@@ -43,6 +43,7 @@ impl<S: ConfidenceSet> Truth<S> {
         settings: &Settings<S>,
         effort: Effort,
     ) -> Option<Self> {
+        settings.options.goal.horizon.is_none().then_some(())?;
         let (summary, properties) = (model.summary(), settings.set_for(model).properties);
         let is_wide = properties.suit_wide_floats()
             && effort.affords(Precision::Bits(2 * BITS as u32), WIDE_SWEEPS);
@@ -50,7 +51,6 @@ impl<S: ConfidenceSet> Truth<S> {
         let mut epsilon =
             Rational::power_of_two(size.log2() - if is_wide { BITS } else { BITS_IN_DOUBLE });
         if let Some(discount) = &settings.options.goal.discount {
-            settings.options.goal.horizon.is_none().then_some(())?;
             epsilon /= Rational::from(1) - discount.any().ok()?;
         }
         let mut settings = settings.clone().epsilon(epsilon);

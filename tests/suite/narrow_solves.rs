@@ -262,3 +262,49 @@ fn values_whose_error_is_far_below_epsilon_converge() {
     }
     assert!(accurate > 300 && needless * 100 < accurate, "{needless} of {accurate}");
 }
+
+#[test]
+fn a_row_that_a_format_cannot_hold_is_refused_for_that() {
+    let fan = |states: usize| {
+        let spread = (0..states).map(|next| format!("0,0,{next},1/{states},0,0.1\n"));
+        let back = (1..states).map(|state| format!("{state},0,0,1,1,0.1\n"));
+        format!(
+            "state,action,next,probability,reward,radius\n{}",
+            spread.chain(back).collect::<String>()
+        )
+    };
+    // The least number of the first format is 1/512: 1/1100 rounds to 0, and 1/300 up to twice that.
+    for (states, name) in [(1100, "ocp-e4m3"), (17, "e3m1"), (40, "e3m4:ftz")] {
+        let (file, format) = (fan(states), name.parse().unwrap());
+        let given = Model::<Rational>::read_csv(file.as_bytes()).unwrap();
+        let errors = [
+            Model::<SoftFloat>::read_csv_with(file.as_bytes(), format, evi::RowSums::Check)
+                .unwrap_err(),
+            given.convert_at::<SoftFloat>(format).unwrap_err(),
+            given.convert_mixed::<f32>(format, ()).unwrap_err(),
+        ];
+        assert!(
+            errors
+                .iter()
+                .all(|error| error.to_string().contains("once rounded, the row's sum is 0"))
+        );
+    }
+    let swollen = Model::<Rational>::read_csv(fan(300).as_bytes()).unwrap();
+    let error = swollen.convert_mixed::<f32>("ocp-e4m3".parse().unwrap(), ()).unwrap_err();
+    assert!(error.to_string().contains("once rounded, the row's sum is 1.171875"), "{error}");
+}
+
+#[test]
+fn a_box_that_only_rounding_empties_is_kept() {
+    // Six upper bounds of 0.1 are flushed to 0, which leaves a sum of 1/2.
+    let lines = (1..7).map(|next| format!("0,0,{next},1/12,1,0,0.1\n{next},0,0,1,0,1,1\n"));
+    let file = format!(
+        "state,action,next,probability,reward,lower,upper\n0,0,0,0.5,1,0.5,0.5\n{}",
+        lines.collect::<String>()
+    );
+    let format = "e3m8:ftz".parse().unwrap();
+    let model = Model::<SoftFloat>::read_csv_with(file.as_bytes(), format, evi::RowSums::Check);
+    let solution = last(&model.unwrap(), &Settings::new(0.25));
+    assert!(solution.gain().is_none() || bounds_hold(&solution, &vec![q("2/3"); 7]));
+    assert_ne!(solution.outcome(), Outcome::Converged);
+}
