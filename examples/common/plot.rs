@@ -25,13 +25,8 @@ pub(crate) const COLOURS: [RGBColor; 7] = [
 /// In pixels.
 pub(crate) const PLOT: (u32, u32) = (960, 540);
 pub(crate) const LEGEND_WIDTH: i32 = 230;
-const LEGEND_TOP: u32 = 75;
-const LEGEND_LINE: u32 = 28;
-
-/// That size, or a taller one if a legend of so many lines needs it.
-pub(crate) fn size_for_legend(lines: usize) -> (u32, u32) {
-    (PLOT.0, PLOT.1.max(LEGEND_TOP + LEGEND_LINE * lines as u32))
-}
+pub(crate) const LEGEND_TOP: u32 = 75;
+pub(crate) const LEGEND_LINE: u32 = 28;
 
 pub(crate) type Area<'a> = DrawingArea<SVGBackend<'a>, Shift>;
 
@@ -136,11 +131,6 @@ pub(crate) fn legend(area: &Area<'_>, lines: &[(String, Sample)]) -> Result<()> 
         area.draw(&Text::new(name.as_str(), (left + 24, y - 7), FONT))?;
     }
     Ok(())
-}
-
-/// What stands in for a plot that has no data.
-pub(crate) fn say_no_time(area: &Area<'_>) -> Result<()> {
-    Ok(area.draw(&Text::new("There was no time for any run. Raise --seconds.", (40, 60), FONT))?)
 }
 
 /// Draws a plot on white, and saves it. The backend's own writing drops errors.

@@ -4,10 +4,9 @@ use evi::Trial;
 use plotters::prelude::*;
 use plotters::series::DashedLineSeries;
 
-use crate::common::{
-    Area, COLOURS, Decades, Result, axes, frame, legend, line, say_no_time, titled,
-};
+use crate::common::{Area, COLOURS, Decades, Result, axes, frame, legend, line, titled};
 use crate::findings::{Findings, bound, error};
+use crate::map_plot::say_no_time;
 use crate::markers::{GREY, Marker};
 use crate::survey::Survey;
 

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use evi::Agreement;
 use plotters::prelude::*;
 
-use crate::common::{Area, Decades, FONT, LEGEND_WIDTH, Result, legend, say_no_time, titled};
+use crate::common::{Area, Decades, FONT, LEGEND_WIDTH, Result, legend, titled};
 use crate::findings::Findings;
 use crate::survey::{Cell, Map, Survey};
 use crate::tiles::{DIFFERS, SAME, Tile, UNCONVERGED, UNKNOWN, WRONG};
@@ -40,6 +40,11 @@ fn coordinates<X: Ord>(survey: &Survey, of: fn(&Cell) -> X) -> Vec<X> {
 pub(crate) fn size(survey: &Survey) -> (u32, u32) {
     let rows = coordinates(survey, |cell| cell.decade).len().max(2) as u32;
     (PANEL * maps(survey).len() as u32 + LEGEND_WIDTH as u32, ROW * rows + SURROUNDINGS)
+}
+
+/// What stands in for a plot that has no data.
+pub(crate) fn say_no_time(area: &Area<'_>) -> Result<()> {
+    Ok(area.draw(&Text::new("There was no time for any run. Raise --seconds.", (40, 60), FONT))?)
 }
 
 pub(crate) fn draw(findings: &Findings, survey: &Survey, area: &Area<'_>) -> Result<()> {

@@ -124,7 +124,7 @@ fn run(arguments: &Arguments) -> Result<String> {
     let curves = curves?;
     output::write_csv(&experiment, &curves, &folder.join("regret.csv"))?;
     for (file, scale) in [("regret.svg", Scale::Linear), ("regret_log.svg", Scale::Logarithmic)] {
-        common::save_plot(&folder.join(file), common::size_for_legend(curves.len()), |area| {
+        common::save_plot(&folder.join(file), plot::size(&curves), |area| {
             plot::draw(&experiment, &curves, &arguments.env, scale, area)
         })?;
     }

@@ -5,7 +5,10 @@ use std::path::Path;
 use plotters::prelude::*;
 use plotters::series::DashedLineSeries;
 
-use crate::common::{Area, COLOURS, Decades, Result, axes, frame, legend, line, titled};
+use crate::common::{
+    Area, COLOURS, Decades, LEGEND_LINE, LEGEND_TOP, PLOT, Result, axes, frame, legend, line,
+    titled,
+};
 use crate::experiment::{Curves, Experiment};
 use crate::output::label;
 
@@ -17,6 +20,11 @@ pub(crate) enum Scale {
     Linear,
     /// On both axes. Regret below 1 lies on the lower edge.
     Logarithmic,
+}
+
+/// The usual size, or a taller one if the legend needs it.
+pub(crate) fn size(agents: &[Curves]) -> (u32, u32) {
+    (PLOT.0, PLOT.1.max(LEGEND_TOP + LEGEND_LINE * agents.len() as u32))
 }
 
 pub(crate) fn draw(

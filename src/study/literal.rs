@@ -5,7 +5,7 @@ use super::tasks::{Transcribe, Transcript};
 use super::{Agreement, Literal, Study};
 use crate::error::{Outcome, Result};
 use crate::precision::Precision;
-use crate::scalar::{Arithmetic, Scalar};
+use crate::scalar::Arithmetic;
 use crate::sets::ConfidenceSet;
 
 impl<S: ConfidenceSet> Study<'_, S> {
