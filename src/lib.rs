@@ -15,6 +15,7 @@
 //! | Borrow your arrays, or change a model | [`ModelView`], [`Model::set_pair`], [`Model::refill`] |
 //! | Solve it | [`solve()`], or a [`Solver`] to reuse, warm-start and watch |
 //! | Choose a set, pessimism, a discount or a horizon | [`Settings`], [`Set`], [`ConfidenceSet`] |
+//! | Add up rewards until a goal, reach it, or minimise | [`Settings::total`], [`Settings::reach`], [`Settings::minimize`] |
 //! | Call one piece of the specification | [`transfer`], [`span`], [`backup`], [`mod@reference`] |
 //! | Compare precisions | [`Study`], [`Ensemble`], [`ModelView::convert`], [`Scalar`] |
 //! | Choose a format, a rounding or mixed precision | [`SoftFloat`], [`ModelView::convert_mixed`], [`Scheme`] |
@@ -30,6 +31,7 @@
 //!
 //! The `rug` feature adds MPFR floats and GMP rationals. It is LGPL, and needs a C compiler, make
 //! and m4. The `ndarray` feature borrows that crate's views, and `serde` saves and restores runs.
+//! `prism` and `npz` read PRISM's and NumPy's files.
 //! Build with `--release`: unoptimised, the kernels are many times slower.
 
 #[macro_use]
@@ -38,6 +40,8 @@ mod processor;
 mod certify;
 mod chain;
 mod criteria;
+mod ending;
+mod episode;
 mod error;
 mod formats;
 mod kernel;
@@ -57,7 +61,12 @@ mod study;
 mod sweep;
 
 pub use certify::{Certifiable, Certified, Certifier, Settlement, certify};
+pub use episode::Total;
 pub use error::{Doubt, Error, Fault, Outcome, Result};
+#[cfg(feature = "npz")]
+pub use formats::Axes;
+#[cfg(feature = "prism")]
+pub use formats::{Names, Prism};
 pub use half::{bf16, f16};
 pub use model::{
     AsView, Model, ModelBuilder, ModelView, Pair, RowSums, Set, is_communicating, standard,

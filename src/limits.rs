@@ -64,3 +64,9 @@ pub const FACTOR_BYTES: u64 = 1 << 32;
 /// Bits in all the digits that exact policy iteration computes of one bias. Their number is not
 /// known in advance, so a run ends when it gets there.
 pub const EXACT_BIAS_BITS: u64 = 1 << 33;
+
+/// An exact operation on numbers this long takes milliseconds.
+pub(crate) const DEFAULT_MAX_BITS: u64 = 1 << 18;
+
+/// The default cap on policies.
+pub(crate) const DEFAULT_POLICIES: u64 = 10_000;

@@ -2,21 +2,16 @@
 
 mod output;
 mod plot;
+mod source;
 
-use std::fs::File;
 use std::io::Write;
 use std::path::Path;
 
-use evi::{Model, Rational, RowSums};
 use indicatif::{ProgressBar, ProgressStyle};
 
 pub(crate) use output::{Result, pool};
 pub(crate) use plot::*;
-
-pub(crate) fn read_model(path: &Path, sums: RowSums) -> Result<Model<Rational>> {
-    let read = || Model::read_csv_with(File::open(path)?, (), sums);
-    Ok(read().map_err(|error| format!("{}: {error}", path.display()))?)
-}
+pub(crate) use source::Source;
 
 /// A bar on stderr, if that is a terminal.
 pub(crate) fn progress(length: u64) -> Result<ProgressBar> {

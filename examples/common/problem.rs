@@ -31,9 +31,6 @@ pub(crate) struct Problem {
     /// Give each pair its mean reward, wherever nature moves the row
     #[arg(long)]
     mean_rewards: bool,
-    /// Divide rows that do not sum to 1 by their sums
-    #[arg(long)]
-    rescale: bool,
     /// Replace the default cap on iterations
     #[arg(long, value_name = "N")]
     pub(crate) max_iterations: Option<u64>,
@@ -47,10 +44,6 @@ fn set_names() -> impl TypedValueParser<Value = Set> {
 }
 
 impl Problem {
-    pub(crate) fn row_sums(&self) -> evi::RowSums {
-        if self.rescale { evi::RowSums::Rescale } else { evi::RowSums::Check }
-    }
-
     pub(crate) fn adjust<T: Scalar>(&self, mut model: Model<T>) -> evi::Result<Model<T>> {
         if let Some(radius) = &self.radius {
             model = model.with_radius(radius.clone())?;

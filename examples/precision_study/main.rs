@@ -51,6 +51,8 @@ struct Arguments {
     rounding: rounding::Rounding,
     #[command(flatten)]
     problem: problem::Problem,
+    #[command(flatten)]
+    source: common::Source,
     /// The time to aim at. With more, a large model gets a wider reference and fuller plots
     #[arg(long, visible_alias = "budget", default_value = "6", value_parser = duration)]
     seconds: Duration,
@@ -96,7 +98,7 @@ impl Arguments {
     fn load(&self) -> Result<(Model<Rational>, String)> {
         let (model, name) = match &self.model {
             Some(path) => (
-                common::read_model(path, self.problem.row_sums())?,
+                self.source.read(path, ())?.model,
                 path.file_name().unwrap_or_default().to_string_lossy().into(),
             ),
             None => (

@@ -16,7 +16,7 @@ use std::path::{Path, PathBuf};
 
 use clap::{Parser, ValueEnum, value_parser};
 use evi::learn::{Confidence, Rule};
-use evi::{Model, Rational, RowSums, Scheme, standard};
+use evi::{Model, Rational, Scheme, standard};
 
 use common::Result;
 use experiment::{Curves, Experiment, Learning};
@@ -29,6 +29,8 @@ struct Arguments {
     /// riverswim<STATES>, grid<SIDE>, rooms<SIDE>, or a model file
     #[arg(long, default_value = "riverswim6", verbatim_doc_comment)]
     env: String,
+    #[command(flatten)]
+    source: common::Source,
     /// One agent or several, parted by commas
     #[arg(long, value_enum, value_delimiter = ',', default_value = "ucrl2")]
     agent: Vec<AgentName>,
@@ -75,13 +77,13 @@ fn main() -> std::process::ExitCode {
     common::finish(run(&Arguments::parse()))
 }
 
-fn environment(name: &str) -> Result<Model<Rational>> {
+fn environment(name: &str, source: &common::Source) -> Result<Model<Rational>> {
     let size = |prefix| name.strip_prefix(prefix).and_then(|size: &str| size.parse().ok());
     Ok(match (size("riverswim"), size("grid"), size("rooms")) {
         (Some(states), ..) => standard::river_swim(states)?,
         (_, Some(side), _) => standard::grid(side, side)?,
         (.., Some(side)) => standard::four_rooms(side)?,
-        _ => common::read_model(Path::new(name), RowSums::Check).map_err(|error| {
+        _ => source.read(Path::new(name), ()).map(|loaded| loaded.model).map_err(|error| {
             format!("{error} (--env takes riverswim6, grid5, rooms3 and so on, or a model file)")
         })?,
     })
@@ -91,8 +93,9 @@ fn run(arguments: &Arguments) -> Result<String> {
     let Arguments { steps, seeds, folder, .. } = arguments;
     let pool = common::pool(arguments.threads)?;
     let schemes = arguments.rounding.apply_to_all(&arguments.scalar)?;
-    let experiment =
-        pool.install(|| Experiment::new(&environment(&arguments.env)?, *steps, *seeds))?;
+    let experiment = pool.install(|| {
+        Experiment::new(&environment(&arguments.env, &arguments.source)?, *steps, *seeds)
+    })?;
     common::make_folder(folder)?;
     let bar = common::progress(
         steps.saturating_mul(*seeds).saturating_mul((arguments.agent.len() * schemes.len()) as u64),

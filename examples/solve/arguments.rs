@@ -6,16 +6,23 @@ use clap::{Parser, ValueEnum, value_parser};
 use evi::Scheme;
 
 use crate::problem::Problem;
+use crate::quest::Quest;
 use crate::rounding::Rounding;
+use crate::source::Source;
 
 /// Solves a model file by extended value iteration. Numbers may be decimals or fractions.
 #[derive(Debug, Parser)]
 #[command(name = "solve", allow_negative_numbers = true)]
 pub(crate) struct Arguments {
-    /// CSV with the columns state,action,next,probability,reward and optionally radius,lower,upper,done
+    /// CSV with the columns state,action,next,probability,reward and optionally radius,lower,upper,done;
+    /// PRISM's .tra or .pexp; or NumPy's .npz
     pub(crate) model: PathBuf,
     #[command(flatten)]
+    pub(crate) source: Source,
+    #[command(flatten)]
     pub(crate) problem: Problem,
+    #[command(flatten)]
+    pub(crate) quest: Quest,
     /// f64, f32, tf32, f16, bf16, ocp-e4m3, ocp-e5m2, e<E>m<M>, mp<BITS>, exact, certified,
     /// or auto for as many bits as policy iteration needs
     #[arg(long, default_value = "f64", value_parser = arithmetic, verbatim_doc_comment)]
@@ -37,6 +44,9 @@ pub(crate) struct Arguments {
     /// Print one JSON object
     #[arg(long)]
     pub(crate) json: bool,
+    /// Also write the solution to this .npz file
+    #[arg(long, visible_alias = "output", value_name = "FILE.npz", value_parser = archive)]
+    pub(crate) out: Option<PathBuf>,
     /// Policy iteration is the fast one for slow mixing, a discount near 1 or many digits, and gives each state its own gain
     #[arg(long, value_enum, default_value_t = Method::ValueIteration)]
     pub(crate) method: Method,
@@ -47,6 +57,12 @@ pub(crate) enum Arithmetic {
     Plain(Scheme),
     Certified,
     Auto,
+}
+
+fn archive(name: &str) -> Result<PathBuf, &'static str> {
+    Some(name.into())
+        .filter(|_| name.to_lowercase().ends_with(".npz"))
+        .ok_or("expected a name that ends in .npz; --json prints JSON")
 }
 
 fn arithmetic(name: &str) -> Result<Arithmetic, String> {

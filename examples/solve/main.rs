@@ -12,28 +12,34 @@ mod output;
 #[path = "../common/problem.rs"]
 mod problem;
 mod progress;
+mod quest;
+mod readable;
 mod report;
 #[path = "../common/rounding.rs"]
 mod rounding;
+#[path = "../common/source.rs"]
+mod source;
+mod task;
 #[cfg(test)]
 mod tests;
 
 use std::fs::File;
-use std::io::Write;
+use std::io::{BufWriter, Write};
 use std::ops::ControlFlow;
 use std::process::ExitCode;
 use std::time::{Duration, Instant};
 
 use clap::Parser;
+use evi::nalgebra_sparse::CsrMatrix;
 use evi::{
-    Emulated, Model, Precision, Rational, Scalar, ScalarTask, Scheme, Settings, Solution,
-    SolveError, Solver,
+    Emulated, Model, Precision, Rational, Scalar, ScalarTask, Scheme, Solution, SolveError, Solver,
 };
 
 use arguments::{Arguments, Arithmetic, Method};
 use output::Result;
 use progress::Watch;
 use report::Report;
+use task::Task;
 
 fn main() -> ExitCode {
     let arguments = Arguments::parse();
@@ -71,50 +77,26 @@ impl ScalarTask for Solve<'_> {
 
     fn run<T: Scalar>(self, precision: T::Precision) -> Result<Report> {
         let Self { arguments, scheme } = self;
-        let model = match (scheme.storage(), scheme.precision().bits()) {
-            (None, _) => load::<T>(arguments, precision)?,
+        let task = match (scheme.storage(), scheme.precision().bits()) {
+            (None, _) => Task::<T>::load(arguments, precision)?,
             // Rows go to their storage from as many bits as the scalar has, and 53 at least.
-            (_, Some(..=f64::MANTISSA_DIGITS)) => {
-                scheme.convert(&load::<f64>(arguments, ())?, precision)?
-            }
-            _ => scheme.convert(&load::<T>(arguments, precision)?, precision)?,
+            (_, Some(..=f64::MANTISSA_DIGITS)) => Task::<f64>::load(arguments, ())?
+                .converted(|model| scheme.convert(model, precision))?,
+            _ => Task::<T>::load(arguments, precision)?
+                .converted(|model| scheme.convert(model, precision))?,
         };
-        solve(arguments, &model)
+        solve(&task)
     }
 }
 
-fn load<T: Scalar>(arguments: &Arguments, precision: T::Precision) -> Result<Model<T>> {
-    let read = || {
-        Model::read_csv_with(File::open(&arguments.model)?, precision, arguments.problem.row_sums())
-    };
-    let model = read().map_err(|error| format!("{}: {error}", arguments.model.display()))?;
-    let first = model.first_state();
-    Ok(adjust(model, arguments).map_err(|error| error.counted_from(first))?)
-}
-
-fn adjust<T: Scalar>(mut model: Model<T>, arguments: &Arguments) -> evi::Result<Model<T>> {
-    model = arguments.problem.adjust(model)?;
-    if let Some(order) = &arguments.state_order {
-        let mut order: Vec<usize> =
-            order.iter().map(|state| state.wrapping_sub(model.first_state())).collect();
-        // The terminal states that a `done` column adds have no numbers in the file.
-        order.extend((order.len()..model.state_count()).filter(|&state| model.is_terminal(state)));
-        model = model.with_state_order(&order)?;
-    }
-    if let Some(order) = &arguments.action_order {
-        model = model.with_action_order(order)?;
-    }
-    Ok(model)
-}
-
-fn solve<T: Scalar>(arguments: &Arguments, model: &Model<T>) -> Result<Report> {
-    let settings = arguments.problem.settings();
-    let mut solver = Solver::new(&settings);
+fn solve<T: Scalar>(task: &Task<'_, T>) -> Result<Report> {
+    let Task { arguments, model, settings, .. } = task;
+    let mut solver = Solver::new(settings);
     let (solution, seconds) = best_time(arguments, |watch| {
         let solution = match arguments.method {
             Method::ValueIteration => iterate(&mut solver, model, watch),
             Method::PolicyIteration => timed(|| {
-                evi::policy_iteration_with(model, &settings, |progress| {
+                evi::policy_iteration_with(model, settings, |progress| {
                     watch.policy(progress);
                     ControlFlow::Continue(())
                 })
@@ -123,12 +105,22 @@ fn solve<T: Scalar>(arguments: &Arguments, model: &Model<T>) -> Result<Report> {
         let last = solution.0.or_else(SolveError::last_iterate);
         Ok((last.map_err(|error| error.counted_from(model.first_state()))?, solution.1))
     })?;
-    Ok(Report::new(
-        model,
-        &solution,
-        arguments.json.then(|| solution.rows(model)).transpose()?,
-        seconds,
-    ))
+    finish(task, &solution, || solution.rows(model), seconds)
+}
+
+/// Saves a solution if that was asked for, and reports it.
+fn finish<T: Scalar, R: Scalar>(
+    task: &Task<'_, R>,
+    solution: &Solution<T>,
+    rows: impl FnOnce() -> evi::Result<CsrMatrix<R>>,
+    seconds: f64,
+) -> Result<Report> {
+    if let Some(path) = &task.arguments.out {
+        let save = || solution.write_npz(BufWriter::new(File::create(path)?));
+        save().map_err(|error| format!("{}: {error}", path.display()))?;
+    }
+    let are_rows_shown = task.arguments.json || solution.total(0).is_some();
+    Ok(Report::new(task, solution, are_rows_shown.then(rows).transpose()?, seconds))
 }
 
 fn iterate<T: Scalar>(
@@ -150,18 +142,18 @@ fn solve_precisely(arguments: &Arguments) -> Result<Report> {
     if arguments.method != Method::PolicyIteration {
         return Err("--scalar auto needs --method policy-iteration".into());
     }
-    let (model, settings) = (load::<Rational>(arguments, ())?, arguments.problem.settings());
+    let task = Task::<Rational>::load(arguments, ())?;
+    let Task { model, settings, .. } = &task;
     let (solution, seconds) = best_time(arguments, |watch| {
         watch.say("policy iteration, with more bits as needed");
-        Ok(timed(|| evi::solve_precisely(&model, &settings)))
+        Ok(timed(|| evi::solve_precisely(model, settings)))
     })?;
     let solution = solution
         .or_else(SolveError::last_iterate)
         .map_err(|error| error.counted_from(model.first_state()))?;
-    let rows = arguments.json.then(|| solution.rows(&model)).transpose()?;
     // The fractions are mostly floats, which read better as decimals.
-    let solution = solution.convert_at::<Emulated>(bits_for(&solution))?;
-    Ok(Report::new(&model, &solution, rows, seconds))
+    let decimal = solution.convert_at::<Emulated>(bits_for(&solution))?;
+    finish(&task, &decimal, || solution.rows(model), seconds)
 }
 
 /// Enough bits to hold a solution's bias exactly, unless that is no binary fraction.
@@ -182,16 +174,16 @@ fn certify(arguments: &Arguments) -> Result<Report> {
             "--scalar certified is value iteration; for the exact gain use --scalar exact".into()
         );
     }
-    let model = load::<Rational>(arguments, ())?;
-    let settings: Settings = arguments.problem.settings();
-    let mut certifier = evi::Certifier::new(&model);
-    match best_time(arguments, |_| Ok(timed(|| certifier.solve(&settings))))? {
+    let task = Task::<Rational>::load(arguments, ())?;
+    let Task { model, settings, .. } = &task;
+    let mut certifier = evi::Certifier::new(model);
+    match best_time(arguments, |_| Ok(timed(|| certifier.solve(settings))))? {
         (Ok(certified), seconds) => {
             // The decisions and rows are exact; the other numbers are of the run that settled them.
-            let rows = arguments.json.then(|| certified.rows(&model)).transpose()?;
+            let rows = || certified.rows(model);
             let report = match certified.in_f64() {
-                Some(double) => Report::new(&model, double, rows, seconds),
-                None => Report::new(&model, &certified.solution(), rows, seconds),
+                Some(double) => finish(&task, double, rows, seconds)?,
+                None => finish(&task, &certified.solution(), rows, seconds)?,
             };
             Ok(report.with_remark(format!("by {}", certified.settlement())))
         }
@@ -199,12 +191,7 @@ fn certify(arguments: &Arguments) -> Result<Report> {
             let undecided = matches!(error, SolveError::Undecided(..));
             let last = error.last_iterate()?;
             last.explanation().filter(|_| undecided).inspect(|doubt| eprintln!("{doubt}"));
-            Ok(Report::new(
-                &model,
-                &last,
-                arguments.json.then(|| last.rows(&model)).transpose()?,
-                seconds,
-            ))
+            finish(&task, &last, || last.rows(model), seconds)
         }
     }
 }

@@ -52,8 +52,8 @@ impl Watch {
     }
 
     pub(crate) fn policy(&self, progress: evi::Progress) {
-        let span = progress.span.map_or("several gains".into(), |span| format!("span {span:.3e}"));
-        self.spinner.set_message(format!("policy {}, {span}", progress.policies));
+        let span = progress.span.map_or(String::new(), |span| format!(", span {span:.3e}"));
+        self.spinner.set_message(format!("policy {}{span}", progress.policies));
     }
 
     /// Follows value iteration: often enough for slow sweeps, and seldom enough for fast ones.

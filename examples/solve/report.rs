@@ -1,15 +1,19 @@
-//! A solution as JSON, and as a short report.
+//! What is reported of a solution, and its JSON.
 
 use std::fmt;
 
 use evi::nalgebra::DVector;
 use evi::nalgebra_sparse::CsrMatrix;
-use evi::{Model, Outcome, Rational, Scalar, Solution};
+use evi::nalgebra_sparse::csr::CsrRow;
+use evi::{Names, Outcome, Scalar, Solution, Total};
 use serde::ser::{Serialize, SerializeMap, Serializer};
 use serde_json::{Map, Value};
 
+use crate::arguments::Method;
+use crate::task::Task;
+
 /// States shown in the readable report.
-const SHOWN: usize = 12;
+pub(crate) const SHOWN: usize = 12;
 
 /// Stage policies, which stay in their solution because they may fill most of the memory.
 trait Stages: fmt::Debug + Send {
@@ -28,62 +32,170 @@ impl Serialize for dyn Stages {
     }
 }
 
-/// A solution whose numbers are text that reads back to them.
+/// A solution whose numbers are text that reads back to them. States have the numbers of the file.
 #[derive(Debug)]
 pub(crate) struct Report {
     outcome: Outcome,
-    explanation: Option<String>,
-    iterations: u64,
-    first_state: usize,
-    /// The states at which the file's episodes end, by its numbers.
-    terminal: Vec<usize>,
-    policy: Vec<usize>,
+    pub(crate) explanation: Option<String>,
+    pub(crate) iterations: u64,
+    pub(crate) first_state: usize,
+    /// The states at which episodes end.
+    pub(crate) terminal: Vec<usize>,
+    pub(crate) policy: Vec<usize>,
+    /// If the file has names.
+    pub(crate) actions: Option<Vec<Option<String>>>,
+    pub(crate) rewards: Option<String>,
+    pub(crate) initial: Vec<Initial>,
     stages: Option<Box<dyn Stages>>,
-    values: Option<Vec<String>>,
-    bias: Vec<String>,
+    pub(crate) meaning: Meaning,
+    pub(crate) values: Option<Vec<String>>,
+    pub(crate) infinite: Vec<usize>,
+    /// Those with a finite total, from which the policy never gets to an end.
+    pub(crate) endless: Vec<usize>,
+    pub(crate) bias: Vec<String>,
     rows: Vec<Map<String, Value>>,
-    gain: Option<[String; 2]>,
+    pub(crate) gain: Option<[String; 2]>,
     /// If they differ between states.
-    gains: Option<Vec<String>>,
+    pub(crate) gains: Option<Vec<String>>,
     gain_bounds: Option<[Vec<String>; 2]>,
     value_bounds: Option<[Vec<String>; 2]>,
-    seconds: f64,
+    pub(crate) seconds: f64,
     /// What settled a certified answer.
-    remark: Option<String>,
+    pub(crate) remark: Option<String>,
+}
+
+/// What the values are.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Meaning {
+    Iterate,
+    Bias,
+    Optimal,
+    Total,
+    Probability,
+}
+
+/// An initial state, and its value or gain.
+#[derive(Debug)]
+pub(crate) struct Initial {
+    pub(crate) state: usize,
+    pub(crate) worth: Option<String>,
+}
+
+/// A state's value and its bounds, as far as they are known.
+fn texts_of<T: Scalar>(total: Total<'_, T>) -> (String, Option<[String; 2]>) {
+    let infinite = |text: &str| (text.into(), Some([text.into(), text.into()]));
+    match total {
+        Total::Finite { value, bounds } => {
+            (value.to_text(), bounds.map(|(low, high)| [low.to_text(), high.to_text()]))
+        }
+        Total::PlusInfinity => infinite("inf"),
+        Total::MinusInfinity => infinite("-inf"),
+    }
+}
+
+/// The states that no chain of rows leads from to an end.
+fn endless<R: Scalar>(rows: &CsrMatrix<R>, ends: &[bool]) -> impl Iterator<Item = usize> + use<R> {
+    let (sources, mut may_end) = (rows.pattern().transpose(), ends.to_vec());
+    let mut frontier: Vec<usize> = (0..ends.len()).filter(|&state| ends[state]).collect();
+    while let Some(state) = frontier.pop() {
+        frontier.extend(
+            sources
+                .lane(state)
+                .iter()
+                .filter(|&&source| !std::mem::replace(&mut may_end[source], true)),
+        );
+    }
+    (0..ends.len()).filter(move |&state| !may_end[state])
 }
 
 impl Report {
-    /// With rows, the whole solution; without, just what the readable report shows.
+    /// For JSON, the whole solution; otherwise just what the readable report shows.
     pub(crate) fn new<T: Scalar, R: Scalar>(
-        model: &Model<R>,
+        task: &Task<'_, R>,
         solution: &Solution<T>,
         rows: Option<CsrMatrix<R>>,
         seconds: f64,
     ) -> Self {
-        let first_state = model.first_state();
-        let states = if rows.is_some() { usize::MAX } else { SHOWN };
+        let (Task { arguments, names, ends, .. }, first_state) = (task, task.model.first_state());
+        let states = if arguments.json { ends.len() } else { SHOWN.min(ends.len()) };
         let texts =
             |vector: &DVector<T>| vector.iter().take(states).map(T::to_text).collect::<Vec<_>>();
-        let rows = rows.iter().flat_map(CsrMatrix::row_iter).map(|row| {
+        let named = |row: CsrRow<'_, R>| {
             let entries = row.col_indices().iter().zip(row.values());
             entries
                 .map(|(next, mass)| ((next + first_state).to_string(), mass.to_text().into()))
                 .collect()
-        });
+        };
+        let (problem, is_total) = (&arguments.problem, solution.total(0).is_some());
+        let meaning = match arguments.method {
+            _ if arguments.quest.reach => Meaning::Probability,
+            _ if arguments.quest.total => Meaning::Total,
+            _ if problem.discount.is_some() || problem.horizon.is_some() => Meaning::Optimal,
+            Method::ValueIteration => Meaning::Iterate,
+            Method::PolicyIteration => Meaning::Bias,
+        };
+        let worth = |state: usize| match (solution.total(state), solution.gains(), meaning) {
+            (Some(total), ..) => Some(texts_of(total).0),
+            (_, Some(gains), _) => Some(gains[state].to_text()),
+            (.., Meaning::Iterate | Meaning::Bias) => None,
+            _ => solution.values().map(|values| values[state].to_text()),
+        };
+        let (values, value_bounds) = if is_total {
+            let (values, bounds): (_, Vec<_>) =
+                (0..states).filter_map(|state| solution.total(state)).map(texts_of).unzip();
+            let bounds: Option<(Vec<_>, Vec<_>)> =
+                bounds.into_iter().map(|ends| ends.map(|[low, high]| (low, high))).collect();
+            (Some(values), bounds.map(Into::into))
+        } else {
+            (
+                solution.values().map(texts),
+                solution.value_bounds().map(|(low, high)| [texts(&low), texts(&high)]),
+            )
+        };
+        let is_finite =
+            |&state: &usize| matches!(solution.total(state), Some(Total::Finite { .. }));
+        let endless = rows
+            .iter()
+            .filter(|_| meaning == Meaning::Total)
+            .flat_map(|rows| endless(rows, ends))
+            .filter(is_finite);
+        let actions = |names: &Names| {
+            (0..states)
+                .map(|state| names.action(state, solution.policy()[state]).map(String::from))
+                .collect()
+        };
         Self {
             outcome: solution.outcome(),
             explanation: solution.explanation().map(String::from),
             iterations: solution.iterations(),
             first_state,
-            terminal: (0..model.state_count())
-                .filter(|&state| model.is_terminal(state))
+            terminal: (0..ends.len())
+                .filter(|&state| ends[state])
                 .map(|state| state + first_state)
                 .collect(),
             policy: solution.policy().to_vec(),
+            actions: names.as_ref().map(actions),
+            rewards: names
+                .as_ref()
+                .filter(|_| !arguments.quest.reach)
+                .map(|names| names.reward_structure().unwrap_or("none").into()),
+            initial: names
+                .iter()
+                .flat_map(Names::initial_states)
+                .map(|&state| Initial { state, worth: worth(state) })
+                .collect(),
             stages: (solution.stage_policies().len() > 0).then(|| Box::new(solution.clone()) as _),
-            values: solution.values().map(texts),
+            meaning,
+            values,
+            infinite: solution.infinite_states().map(|state| state + first_state).collect(),
+            endless: endless.map(|state| state + first_state).collect(),
             bias: texts(solution.bias()),
-            rows: rows.collect(),
+            rows: rows
+                .iter()
+                .filter(|_| arguments.json)
+                .flat_map(CsrMatrix::row_iter)
+                .map(named)
+                .collect(),
             gain: solution.gain().map(|(low, high)| [low.to_text(), high.to_text()]),
             gains: solution
                 .gains()
@@ -92,7 +204,7 @@ impl Report {
                 .gains()
                 .and(solution.gain_bounds())
                 .map(|(low, high)| [texts(&low), texts(&high)]),
-            value_bounds: solution.value_bounds().map(|(low, high)| [texts(&low), texts(&high)]),
+            value_bounds,
             seconds,
             remark: None,
         }
@@ -122,8 +234,19 @@ impl Serialize for Report {
         put(&mut map, "explanation", self.explanation.as_ref())?;
         map.serialize_entry("iterations", &self.iterations)?;
         map.serialize_entry("first_state", &self.first_state)?;
-        put(&mut map, "terminal_states", (!self.terminal.is_empty()).then_some(&self.terminal))?;
+        let initial = self.initial.iter().map(|initial| initial.state).collect();
+        let lists = [
+            ("initial_states", &initial),
+            ("terminal_states", &self.terminal),
+            ("infinite_states", &self.infinite),
+            ("endless_states", &self.endless),
+        ];
+        lists.iter().try_for_each(|(key, states)| {
+            put(&mut map, key, Some(states).filter(|states| !states.is_empty()))
+        })?;
+        put(&mut map, "rewards", self.rewards.as_ref())?;
         map.serialize_entry("policy", &self.policy)?;
+        put(&mut map, "action_names", self.actions.as_ref())?;
         put(&mut map, "stage_policies", self.stages.as_deref())?;
         put(&mut map, "values", self.values.as_ref())?;
         put(&mut map, "value_bounds", self.value_bounds.as_ref())?;
@@ -134,54 +257,5 @@ impl Serialize for Report {
         put(&mut map, "gain_bounds", self.gain_bounds.as_ref())?;
         map.serialize_entry("solve_seconds", &self.seconds)?;
         map.end()
-    }
-}
-
-/// A number as it is if it is short, and otherwise as a decimal near it.
-fn brief(text: &str, most: usize) -> String {
-    match text.parse::<Rational>() {
-        Ok(number) if text.len() > most => format!("~{:.*e}", most.min(22) - 6, number.to_f64()),
-        _ => text.into(),
-    }
-}
-
-impl fmt::Display for Report {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match &self.explanation {
-            None => writeln!(f, "outcome     converged")?,
-            Some(explanation) => writeln!(f, "outcome     NOT CONVERGED: {explanation}")?,
-        }
-        if let Some(remark) = &self.remark {
-            writeln!(f, "certified   {remark}")?;
-        }
-        writeln!(f, "iterations  {}", self.iterations)?;
-        match &self.gain {
-            Some([low, high]) if self.gains.is_some() => writeln!(
-                f,
-                "gain        differs by state, from {} to {}",
-                brief(low, 30),
-                brief(high, 30)
-            )?,
-            Some([low, high]) if low == high => writeln!(f, "gain        {}", brief(low, 70))?,
-            Some([low, high]) => {
-                writeln!(f, "gain        {} to {}", brief(low, 30), brief(high, 30))?
-            }
-            None => {}
-        }
-        writeln!(f, "time        {:.3?}", std::time::Duration::from_secs_f64(self.seconds))?;
-        let (name, column) =
-            if self.gains.is_some() { ("gain", &self.gains) } else { ("value", &self.values) };
-        write!(f, "\nstate  action  {name:>24}  {:>24}", "bias")?;
-        for (state, (action, bias)) in self.policy.iter().zip(&self.bias).enumerate().take(SHOWN) {
-            let value =
-                column.as_ref().map_or("overflow".into(), |values| brief(&values[state], 23));
-            let state = state + self.first_state;
-            let end = if self.terminal.contains(&state) { "  terminal" } else { "" };
-            write!(f, "\n{state:>5}  {action:>6}  {value:>24}  {:>24}{end}", brief(bias, 23))?;
-        }
-        if self.policy.len() > SHOWN {
-            write!(f, "\nand {} more states; --json prints them all", self.policy.len() - SHOWN)?;
-        }
-        Ok(())
     }
 }

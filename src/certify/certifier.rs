@@ -8,12 +8,13 @@ use nalgebra_sparse::CsrMatrix;
 use super::attempt::{Attempt, Finding};
 use super::decisions::Ties;
 use super::prepared::{Certifiable, Prepared};
+use crate::ending::Ending;
 use crate::error::{Doubt, Outcome, Result};
 use crate::limits;
 use crate::model::AsView;
 use crate::scalar::{Rational, Wide};
 use crate::sets::ConfidenceSet;
-use crate::solve::{Ending, Settings, Solution, SolveError, Solver};
+use crate::solve::{Settings, Solution, SolveError, Solver};
 use crate::sweep::cost;
 
 /// The precision that is tried when `f64` leaves a doubt.

@@ -1,8 +1,8 @@
 //! What the linear solves of one call may spend.
 
+use crate::ending::Ending;
 use crate::limits;
 use crate::scalar::{Format, Scalar};
-use crate::solve::{DEFAULT_MAX_BITS, Ending};
 use crate::sweep::cost;
 
 /// Reducing a fraction takes this much work for the square of its words.
@@ -16,7 +16,8 @@ pub(crate) struct Allowance {
 }
 
 impl Allowance {
-    pub(crate) const DEFAULT: Self = Self { max_bits: DEFAULT_MAX_BITS, work: limits::WORK };
+    pub(crate) const DEFAULT: Self =
+        Self { max_bits: limits::DEFAULT_MAX_BITS, work: limits::WORK };
 
     pub(crate) fn pay(&mut self, work: u64) -> Result<(), Ending> {
         self.work = self.work.checked_sub(work).ok_or(Ending::Capped)?;

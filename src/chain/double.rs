@@ -7,8 +7,8 @@ use super::krylov::Steps;
 use super::strategy::Located;
 use super::system::{Fading, Question, System};
 use super::{ChainSolver, front};
+use crate::ending::Ending;
 use crate::model::Graph;
-use crate::solve::Ending;
 
 /// Every state leaks this much, which keeps every time far from overflow, and changes no chain that `f64`
 /// can resolve. Flows far below it are dropped, so that no product is subnormal.

@@ -7,9 +7,9 @@ use super::front::{Dense, Kernel, Shape, add_flow};
 use super::plan::{Front, Plan};
 use super::strategy::Located;
 use super::system::{Question, System};
+use crate::ending::Ending;
 use crate::kernel::has_vectors;
 use crate::scalar::{Arithmetic, Format, Scalar};
-use crate::solve::Ending;
 
 /// The sums that a long dot product is split into, so that none waits for another.
 const STRANDS: usize = 8;

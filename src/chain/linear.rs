@@ -9,9 +9,9 @@ use super::front::Dense;
 use super::refine::refine;
 use super::system::{Fading, Question, System};
 use super::{ChainSolver, Rows};
+use crate::ending::Ending;
 use crate::limits;
 use crate::scalar::{Arithmetic, Rational, Scalar};
-use crate::solve::Ending;
 
 pub(super) struct Linear<'a, T> {
     solver: &'a mut ChainSolver,

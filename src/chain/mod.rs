@@ -41,6 +41,11 @@ impl ChainSolver {
         Self { allowance, strategy: Strategy::default(), pins: vec![0], memory: Vec::new() }
     }
 
+    /// Whether it has been told of any transitions, or has solved a chain.
+    pub(crate) fn has_begun(&self) -> bool {
+        self.strategy.has_begun()
+    }
+
     /// Says that the next chains' transitions are mostly among the `shared` ones, if those are
     /// known, and that they are likely to visit a state often. Any that were given earlier stay.
     pub(crate) fn expect(&mut self, shared: Option<Graph>, visited: usize) {

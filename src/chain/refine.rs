@@ -8,8 +8,8 @@
 use super::ChainSolver;
 use super::double::{Double, Interruption};
 use super::system::{Question, System};
+use crate::ending::Ending;
 use crate::scalar::{Arithmetic, Format, Magnitude, Rational, Scalar, fractions_near};
-use crate::solve::Ending;
 
 /// The bits of the whole numbers that a round gives.
 const DIGIT_BITS: i64 = 52;

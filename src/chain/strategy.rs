@@ -50,6 +50,10 @@ struct Wide {
 }
 
 impl Strategy {
+    pub(super) fn has_begun(&self) -> bool {
+        self.shared.is_some() || self.plan.is_some() || self.wide.is_some()
+    }
+
     /// A plan for a chain, if elimination looks best.
     pub(super) fn choose(&mut self, graph: &Graph) -> Option<Located> {
         if let Some(wide) = self.wide.filter(|wide| 2 * graph.edge_count() > wide.edges) {

@@ -4,8 +4,8 @@ use super::classes::Classes;
 use super::linear::Linear;
 use super::system::Question;
 use super::{ChainSolver, Rows};
+use crate::ending::Ending;
 use crate::scalar::{Arithmetic, Rational, Scalar};
-use crate::solve::Ending;
 
 /// A gain g and a bias h with g + h = r + γPh. Under a discount, g is the same in every state.
 #[derive(Clone, Debug)]

@@ -7,8 +7,8 @@ use super::classes::Classes;
 use super::linear::Linear;
 use super::system::Question;
 use super::{ChainSolver, Rows};
+use crate::ending::Ending;
 use crate::scalar::{Arithmetic, Magnitude, Rational, Scalar};
-use crate::solve::Ending;
 
 /// A residual of rounding moves the visits by that times the chain's time to mix. Krylov steps keep
 /// half the digits of `f64` up to the first of these times. Factors keep nearly all, up to the second.

@@ -62,7 +62,7 @@ impl<T: Scalar> Criterion<T> for Average<T> {
     }
 
     #[inline]
-    fn after_advance(&mut self, model: &ModelView<'_, T>, sweep: &Sweep<T>) {
+    fn after_advance(&mut self, model: &ModelView<'_, T>, sweep: &mut Sweep<T>) {
         self.offset.step(None, sweep.anchor(), &model.summary().greatest_reward);
     }
 
@@ -89,6 +89,7 @@ impl<T: Scalar> Criterion<T> for Average<T> {
             findings: Findings { values, bound, stages: None },
             verdict,
             wider_policy: enclosure.wider_policy,
+            play: None,
         }
     }
 

@@ -27,7 +27,9 @@ impl<T: Scalar> Discounted<T> {
     ) -> Result<Self> {
         let (one, precision) = (Rational::from(1), model.precision());
         let gamma = given
-            .get("at least 0 and below 1", |gamma| Rational::default() <= *gamma && *gamma < one)?;
+            .get("at least 0 and below 1; for no discount, ask for the `total`", |gamma| {
+                Rational::default() <= *gamma && *gamma < one
+            })?;
         operator.discount = Some(Discount::new(gamma, precision));
         let tolerance = (&one - gamma) * epsilon;
         // A tolerance that underflows asks for a span of zero.

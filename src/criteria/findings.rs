@@ -5,6 +5,7 @@ use std::sync::Arc;
 use nalgebra::DVector;
 
 use super::{Conclusion, Verdict};
+use crate::episode::Totals;
 use crate::scalar::{Arithmetic, Magnitude, Scalar, slices};
 use crate::sweep::Interval;
 
@@ -19,6 +20,8 @@ pub(crate) enum Bound<T> {
     Gains(Arc<Gains<T>>),
     /// The values are within this distance of the optimal ones.
     Values { error: T },
+    /// Each state's total lies in an interval of its own, if any is known.
+    Totals(Arc<Totals<T>>),
 }
 
 impl<T: Scalar> Bound<T> {
@@ -52,12 +55,37 @@ impl<T: Scalar> Gains<T> {
 
 #[derive(Clone, Debug)]
 pub(crate) struct Findings<T: Scalar> {
-    /// All finite; `None` if they overflow.
+    /// All finite, but for infinite totals; `None` if they overflow.
     pub(crate) values: Option<DVector<T>>,
     pub(crate) bound: Bound<T>,
     /// Under a horizon, the policy of each sweep: the last stage first. Clones share it, since it
     /// may fill most of the memory.
     pub(crate) stages: Option<Arc<Vec<usize>>>,
+}
+
+impl<T: Scalar> Findings<T> {
+    pub(crate) fn of_totals(totals: Totals<T>) -> Self {
+        let values = totals.with_infinities(&totals.values).map(Into::into);
+        Self { values, bound: Bound::Totals(Arc::new(totals)), stages: None }
+    }
+
+    /// The same for rewards of the other sign.
+    pub(crate) fn negated(&self) -> Self {
+        let bound = match &self.bound {
+            Bound::Totals(totals) => return Self::of_totals(totals.negated()),
+            Bound::Gain(gain) => Bound::Gain(gain.negated()),
+            Bound::Gains(gains) => Bound::Gains(Arc::new(Gains::new(
+                gains.estimates.iter().map(T::negated).collect(),
+                gains.bounds.negated_each(),
+            ))),
+            Bound::Unknown | Bound::Values { .. } => self.bound.clone(),
+        };
+        let values = self
+            .values
+            .as_ref()
+            .map(|values| values.iter().map(T::negated).collect::<Vec<T>>().into());
+        Self { values, bound, stages: self.stages.clone() }
+    }
 }
 
 /// The vectors of earlier findings, for new ones to be written into.
@@ -105,6 +133,11 @@ impl<T: Scalar> Conclusion<T> {
             Some(_) => Verdict::Inaccurate { wanted: epsilon },
         };
         let bound = rounded.map_or(Bound::Unknown, |error| Bound::Values { error });
-        Self { findings: Findings { values, bound, stages: None }, verdict, wider_policy: None }
+        Self {
+            findings: Findings { values, bound, stages: None },
+            verdict,
+            wider_policy: None,
+            play: None,
+        }
     }
 }

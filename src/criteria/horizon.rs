@@ -115,7 +115,7 @@ impl<T: Scalar> Criterion<T> for Horizon<T> {
     }
 
     #[inline]
-    fn after_advance(&mut self, model: &ModelView<'_, T>, sweep: &Sweep<T>) {
+    fn after_advance(&mut self, model: &ModelView<'_, T>, sweep: &mut Sweep<T>) {
         self.offset.step(sweep.operator.gamma(), sweep.anchor(), &model.summary().greatest_reward);
     }
 

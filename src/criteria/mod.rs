@@ -7,17 +7,21 @@ mod findings;
 mod goal;
 mod horizon;
 mod offset;
+mod total;
 
 pub(crate) use findings::{Bound, Findings, Gains, Memory};
-pub(crate) use goal::{Given, Goal};
+pub(crate) use goal::{Given, Goal, Quest};
 
-use crate::error::{Error, Result};
+use crate::ending::Ending;
+use crate::episode::Play;
+use crate::error::Result;
 use crate::model::ModelView;
 use crate::scalar::{Magnitude, Scalar};
 use crate::sweep::{Operator, Sweep};
 use average::Average;
 use discounted::Discounted;
 use horizon::Horizon;
+pub(crate) use total::Total;
 
 /// The test of a criterion that runs until the span of the increments is small.
 #[derive(Clone, Debug)]
@@ -31,6 +35,20 @@ pub(crate) struct SpanTest<T> {
 pub(crate) enum Stop<'a, T> {
     WhenFlat(&'a SpanTest<T>),
     After(u64),
+    /// When the criterion [says so](Criterion::examine), which is likely at about this span.
+    WhenTold(Magnitude),
+}
+
+impl<T> Stop<'_, T> {
+    /// The span at which a run ends, unless it has a fixed length.
+    #[inline]
+    pub(crate) fn last_span(&self) -> Option<Magnitude> {
+        match self {
+            Self::WhenFlat(test) => Some(test.tolerance),
+            Self::WhenTold(span) => Some(*span),
+            Self::After(_) => None,
+        }
+    }
 }
 
 /// What a criterion makes of the last sweep.
@@ -39,6 +57,8 @@ pub(crate) struct Conclusion<T: Scalar> {
     pub(crate) verdict: Verdict,
     /// The policy of a wider backup, if the findings are from one.
     pub(crate) wider_policy: Option<Vec<usize>>,
+    /// The play that earns the findings, if no backup would choose it.
+    pub(crate) play: Option<Play<T>>,
 }
 
 /// Whether the findings are as accurate as was asked.
@@ -50,6 +70,8 @@ pub(crate) enum Verdict {
         wanted: Magnitude,
     },
     Overflowed,
+    /// Nothing could be proved, for this reason.
+    Failed(Ending),
 }
 
 pub(crate) trait Criterion<T: Scalar> {
@@ -75,8 +97,19 @@ pub(crate) trait Criterion<T: Scalar> {
     /// Follows a backup, the `count`th, whose values can be believed.
     fn after_backup(&mut self, _model: &ModelView<'_, T>, _sweep: &Sweep<T>, _count: u64) {}
 
+    /// Whether a run that stops [when told](Stop::WhenTold) is to end after that backup, and why.
+    fn examine(
+        &mut self,
+        _model: &ModelView<'_, T>,
+        _sweep: &Sweep<T>,
+        _span: &T,
+        _count: u64,
+    ) -> Option<Ending> {
+        None
+    }
+
     /// Follows the step to the next bias.
-    fn after_advance(&mut self, _model: &ModelView<'_, T>, _sweep: &Sweep<T>) {}
+    fn after_advance(&mut self, _model: &ModelView<'_, T>, _sweep: &mut Sweep<T>) {}
 
     /// Says what the last backup proves. `done` is whether the run met its [`Stop`].
     fn conclude(
@@ -94,10 +127,11 @@ pub(crate) trait Criterion<T: Scalar> {
 
 /// Any criterion, held in place so that starting a run allocates nothing.
 #[derive(Clone, Debug)]
-pub(crate) enum AnyCriterion<T> {
+pub(crate) enum AnyCriterion<T: Scalar> {
     Average(Average<T>),
     Discounted(Discounted<T>),
     Horizon(Horizon<T>),
+    Total(Box<Total<T>>),
 }
 
 /// Evaluates an expression on whichever criterion this is.
@@ -107,13 +141,14 @@ macro_rules! with_criterion {
             $crate::criteria::AnyCriterion::Average($criterion) => $expression,
             $crate::criteria::AnyCriterion::Discounted($criterion) => $expression,
             $crate::criteria::AnyCriterion::Horizon($criterion) => $expression,
+            $crate::criteria::AnyCriterion::Total($criterion) => $expression,
         }
     };
 }
 pub(crate) use with_criterion;
 
 impl<T: Scalar> AnyCriterion<T> {
-    /// The criterion that a goal asks for. It sets what it needs in a plain operator.
+    /// The criterion that a goal asks for, unless that is a [`Total`]. It sets what it needs in a plain operator.
     pub(crate) fn new(
         goal: &Goal,
         model: &ModelView<'_, T>,
@@ -124,13 +159,9 @@ impl<T: Scalar> AnyCriterion<T> {
             threshold: goal::positive("epsilon", epsilon, model.precision())?,
             tolerance: Magnitude::of(epsilon),
         };
+        goal.check()?;
         Ok(match (goal.horizon, &goal.discount) {
             (None, None) => Self::Average(Average::new(goal, test, operator)?),
-            _ if goal.aperiodicity.is_some() => {
-                let (method, what) =
-                    ("the aperiodicity transform", "a discount or a horizon, which do not need it");
-                return Err(Error::Unsupported { method, what });
-            }
             (None, Some(discount)) => {
                 Self::Discounted(Discounted::new(discount, epsilon, model, operator)?)
             }

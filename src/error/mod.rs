@@ -43,6 +43,9 @@ pub enum Error {
     /// A model file is wrong at this line, counted from 1.
     #[error("line {line}: {cause}")]
     Line { line: u64, cause: Box<Error> },
+    /// One of a model's several files, or one array of a file, is wrong.
+    #[error("{name}: {cause}")]
+    Part { name: String, cause: Box<Error> },
     /// A cell of a model file cannot be read.
     #[error("column `{column}` holds {text:?}: {cause}")]
     Cell { column: String, text: String, cause: String },

@@ -2,13 +2,14 @@
 
 use std::any::TypeId;
 
+use super::fractions::Denominator;
 use super::head::{Radius, Rewards};
 use super::intake::Intake;
 use super::layout::Extras;
 use super::placing::Place;
 use super::rounding::{Flaw, Grain, Rounding, Slip};
 use super::staging::Staging;
-use super::{Draft, Model, ModelBuilder, ModelView, Pair};
+use super::{Denominators, Draft, Meaning, Model, ModelBuilder, ModelView, Pair};
 use crate::error::{Fault, Result, check_format};
 use crate::scalar::{Arithmetic, Scalar, SoftFloat, SoftFormat};
 
@@ -98,7 +99,7 @@ impl<T: Scalar> ModelView<'_, T> {
         }
         intake.rounding = intake.rounding.after(*earlier);
         let mut model = Model::finish(staging, intake)?;
-        model.view.meaning = self.meaning.clone();
+        model.view.meaning = Meaning { denominators: self.denominators(), ..self.meaning.clone() };
         model.view.copy_orders(self);
         Ok(model)
     }
@@ -122,6 +123,7 @@ impl<T: Scalar> Model<T> {
         if !radius.is_constant() {
             check_derivatives::<_, T>(&radius, self.precision())?;
         }
+        let denominator = Denominator::of(&radius);
         let Radius { value: radius, slip, large_error } =
             Radius::<T>::rounded(&radius, self.precision())?;
         if self.has_bounds() {
@@ -137,6 +139,7 @@ impl<T: Scalar> Model<T> {
             }
         }
         (self.view.inherited.radius, self.view.inherited.large_radius) = (slip, large_error);
+        self.view.meaning.denominators.radii = denominator;
         self.view.forget_summary();
         Ok(self)
     }
@@ -183,6 +186,7 @@ impl<T: Scalar> Model<T> {
     pub fn forget_rounding(mut self) -> Self {
         let defect = self.rounding().defect;
         self.view.inherited = Rounding { row: defect, defect, ..Rounding::default() };
+        self.view.meaning.denominators = Denominators::default();
         self.view.layout.flaws.fill(Flaw::default());
         for slot in &mut self.view.layout.extras {
             *slot = slot.take().and_then(|extras| {

@@ -277,7 +277,7 @@ impl<T: Scalar> Draft<T> {
                 + round_column(upper, &mut to.upper, zero)?;
         }
         let source_zero = &probability[0].zero_like();
-        for (from, to) in [(probability, &to.probability), (upper, &to.upper)] {
+        for (from, to) in [(probability, &to.probability), (lower, &to.lower), (upper, &to.upper)] {
             let has_zero =
                 !self.error.is_zero() && to.iter().fold(false, |any, q| any | (q == zero));
             self.support_lost |=

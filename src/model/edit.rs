@@ -7,7 +7,7 @@ use super::layout::Extras;
 use super::placing::Place;
 use super::rounding::{Flaw, Slip};
 use super::storing::{Admitted, Numbers};
-use super::{Model, ModelView};
+use super::{Denominators, Model, ModelView};
 use crate::error::{Error, Fault, Result, check_index, check_reward, check_shape};
 use crate::scalar::{Arithmetic, Magnitude, Scalar};
 
@@ -259,6 +259,7 @@ impl<T: Scalar> Model<T> {
             return Err(at(Fault::MixedBounds));
         }
         self.view.layout.replace(slot, pair, &mut self.scratch, &self.view.zero);
+        self.view.meaning.denominators = Denominators::default();
         self.view.forget_summary();
         Ok(())
     }
@@ -312,6 +313,7 @@ impl<T: Scalar> Model<T> {
     fn store_radius(&mut self, slot: usize, NewRadius { radius, defect }: NewRadius<T>) {
         let (layout, infinite_radius) = (&mut self.view.layout, !radius.large_error.is_finite());
         layout.radius[slot] = radius.value;
+        self.view.meaning.denominators.radii = Default::default();
         defect.inspect(|&defect| layout.flaws[slot].defect = defect);
         if infinite_radius != layout.extras(slot).is_some_and(|extras| extras.infinite_radius) {
             let extras = layout.extras_mut(slot);

@@ -100,7 +100,8 @@ impl<T: Scalar> Rewards<T> {
             defect * from_mean.fold(Magnitude::ZERO, Magnitude::max) * self.by_next.len() as f64;
         if !shift.is_zero() {
             self.by_next_slip =
-                Slip { absolute: shift, relative: Magnitude::INFINITE }.after(self.by_next_slip);
+                Slip { absolute: shift, relative: Magnitude::INFINITE, vanished: false }
+                    .after(self.by_next_slip);
         }
     }
 

@@ -2,6 +2,7 @@
 
 use std::str::FromStr;
 
+use super::Denominators;
 use crate::error::{Error, Fault};
 
 /// The built-in confidence sets round a centre p with radius b. "Lowest" and "top" are by value,
@@ -102,4 +103,6 @@ pub(crate) struct Meaning {
     pub(crate) first_state: usize,
     /// The states after which nothing is earned, in order.
     pub(crate) terminal: Vec<u32>,
+    #[cfg_attr(feature = "serde", serde(default))]
+    pub(crate) denominators: Denominators,
 }

@@ -10,6 +10,9 @@ pub(crate) struct Slip {
     pub(crate) absolute: Magnitude,
     /// Relative to the stored number.
     pub(crate) relative: Magnitude,
+    /// Whether some number has become zero.
+    #[cfg_attr(feature = "serde", serde(default))]
+    pub(crate) vanished: bool,
 }
 
 impl Slip {
@@ -18,6 +21,7 @@ impl Slip {
         if !error.is_zero() {
             self.absolute = self.absolute.max(error);
             self.relative = self.relative.max(error.relative_to(Magnitude::of(stored)));
+            self.vanished |= *stored == stored.zero_like();
         }
     }
 
@@ -27,6 +31,7 @@ impl Slip {
         Self {
             absolute: self.absolute.max(other.absolute),
             relative: self.relative.max(other.relative),
+            vanished: self.vanished | other.vanished,
         }
     }
 
@@ -35,6 +40,7 @@ impl Slip {
         Self {
             absolute: self.absolute + earlier.absolute,
             relative: self.relative + earlier.relative + self.relative * earlier.relative,
+            vanished: self.vanished | earlier.vanished,
         }
     }
 }
@@ -130,7 +136,7 @@ pub(crate) struct Rounding {
     pub(crate) defect: Magnitude,
     /// Whether any row differs from the given one. If none does, `row` is just the defect.
     pub(crate) rows_rounded: bool,
-    /// Whether a positive probability or upper bound became zero.
+    /// Whether a positive probability or bound became zero.
     pub(crate) support_lost: bool,
 }
 

@@ -3,7 +3,7 @@
 
 use super::layout::{BLOCK, Kind, Layout, lanes_of};
 use super::rounding::{Flaw, Rounding};
-use crate::scalar::{Magnitude, Scalar};
+use crate::scalar::{Arithmetic, Magnitude, Scalar};
 
 #[derive(Clone, Debug)]
 pub(crate) struct Summary<T> {
@@ -11,6 +11,8 @@ pub(crate) struct Summary<T> {
     pub(crate) greatest_reward: T,
     pub(crate) least_radius: T,
     pub(crate) greatest_radius: T,
+    /// The most that one pair's rewards differ by.
+    pub(crate) widest_range: T,
     pub(crate) short: Census,
     pub(crate) sparse: Census,
     pub(crate) dense: Census,
@@ -58,8 +60,13 @@ impl<T: Scalar> Summary<T> {
         let flaw = layout.flaws.iter().copied().fold(Flaw::default(), Flaw::max);
         let mut rounding = flaw.rounding(T::format(least_reward.precision()));
         let (mut has_rewards, mut has_zeros) = (false, false);
+        let mut widest_range = least_reward.zero_like();
         for extras in layout.extras.iter().flatten() {
             has_rewards |= !extras.rewards.is_empty();
+            extras
+                .range
+                .iter()
+                .for_each(|range| widest_range = widest_range.greater(range).clone());
             has_zeros |= !extras.zeros.is_empty();
             rounding.reward = rounding.reward.max(extras.mean_slip);
             rounding.transition_reward = rounding.transition_reward.max(extras.rewards_slip);
@@ -74,6 +81,7 @@ impl<T: Scalar> Summary<T> {
             greatest_reward,
             least_radius,
             greatest_radius,
+            widest_range,
             short,
             sparse,
             dense,

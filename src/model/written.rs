@@ -8,7 +8,7 @@ use super::placing::Place;
 use super::repeats::{agree, bounded_sum};
 use super::rounding::Slip;
 use super::staging::Staging;
-use super::{Meaning, Model, RowSums};
+use super::{Denominators, Meaning, Model, RowSums};
 use crate::error::{Error, Fault, LEAVE_OUT, Result, check_format};
 use crate::limits;
 use crate::scalar::{Magnitude, NumberError, Numeral, Rational, Scalar};
@@ -68,7 +68,7 @@ impl<T: Scalar> Transcriber<T> {
         Ok(Self {
             staging: Staging::new(states)?,
             intake: Intake::new(states, sums),
-            meaning,
+            meaning: Meaning { denominators: Denominators::WHOLE, ..meaning },
             precision,
             fields: &[Field::Probability],
             zeros_in_support: false,
@@ -94,6 +94,7 @@ impl<T: Scalar> Transcriber<T> {
     }
 
     pub(crate) fn add(&mut self, place: Place, pair: &impl Written) -> Result<()> {
+        self.note_denominators(pair);
         let mut add = || {
             let radius = self.radius(pair)?;
             let first = pair.numeral(0, Field::Reward);
@@ -115,6 +116,15 @@ impl<T: Scalar> Transcriber<T> {
         add().map_err(
             |error| if let Error::Input(fault) = error { pair.refused(fault) } else { error },
         )
+    }
+
+    #[inline]
+    fn note_denominators(&mut self, pair: &impl Written) {
+        let Denominators { rows, radii } = &mut self.meaning.denominators;
+        radii.take_numeral(pair.numeral(0, Field::Radius));
+        for &field in if rows.is_known() { self.fields } else { &[] } {
+            (0..pair.transitions()).for_each(|at| rows.take_numeral(pair.numeral(at, field)));
+        }
     }
 
     fn radius(&self, pair: &impl Written) -> Result<Radius<T>> {
@@ -245,4 +255,40 @@ fn fill<S: Scalar, E>(
     }
     row.error = Magnitude::of_sum(errors);
     Ok(())
+}
+
+/// The one pair of a state that has no lines, and stays where it is for this reward.
+pub(crate) struct Absorbing<'a> {
+    pub(crate) state: u32,
+    pub(crate) reward: Numeral<'a>,
+}
+
+impl Written for Absorbing<'_> {
+    fn transitions(&self) -> usize {
+        1
+    }
+
+    fn next(&self, _: usize) -> u32 {
+        self.state
+    }
+
+    fn next_as_written(&self, _: usize) -> u32 {
+        self.state
+    }
+
+    fn numeral(&self, _: usize, field: Field) -> Numeral<'_> {
+        if field == Field::Reward {
+            self.reward
+        } else {
+            Numeral::whole((field != Field::Radius).into())
+        }
+    }
+
+    fn misread(&self, _: usize, _: Field, cause: &dyn std::fmt::Display) -> Error {
+        Error::Layout(cause.to_string())
+    }
+
+    fn refused(&self, fault: Fault) -> Error {
+        fault.into()
+    }
 }

@@ -5,15 +5,17 @@ use std::ops::ControlFlow;
 
 use super::game::Game;
 use super::proposal::Proposal;
+use super::quests::drive_restated;
 use super::search::Budget;
 use super::{Observer, Progress, sweeping};
 use crate::chain::Allowance;
 use crate::criteria::Stop;
+use crate::ending::Ending;
 use crate::error::{Error, Outcome, Result, check_limit};
 use crate::limits;
 use crate::model::ModelView;
 use crate::scalar::{Format, Magnitude, Scalar};
-use crate::solve::{Ending, Solution, Solver};
+use crate::solve::{Restatement, Solution, Solver};
 
 /// What a caller will take for an answer.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -46,6 +48,9 @@ pub(super) fn drive<T: Scalar>(
     solver.options.takes_wider_policy = true;
     let (is_exact, given) = (model.format() == Format::Exact, solver.options.clone());
     check_states(model.state_count(), model.format())?;
+    if let Some(restatement) = Restatement::new(&given.goal, model)? {
+        return drive_restated(model, &restatement, solver, wanted, observer);
+    }
     // The transform is checked like any setting, but a linear solve has no need of it.
     if given.goal.aperiodicity.is_some() {
         solver.start(model)?;

@@ -41,7 +41,7 @@ pub fn evaluate_policy<T: Scalar, S: ConfidenceSet>(
 ) -> Result<Solution<T>, SolveError<T>> {
     let model = model.as_view();
     check_size(model, settings)?;
-    solved(&following(model, policy)?, Solver::new(settings))
+    solved(&following(model, policy)?, solver_for(model, settings)?)
 }
 
 /// [`evaluate_policy`] for a policy that draws its action. There is a probability for each pair, by
@@ -71,9 +71,22 @@ pub fn evaluate_randomized<T: Scalar, S: ConfidenceSet>(
     check_size(model, settings)?;
     let mixture = Arc::new(mixture(model, probabilities)?);
     let taken = mixing(model, &mixture)?;
-    let mut solver = Solver::new(settings);
+    let mut solver = solver_for(model, settings)?;
     solver.mixture = Some(mixture);
     solved(&taken, solver)
+}
+
+/// A state where only the policy stays put is no end, so the ends are those of the whole model.
+fn solver_for<T: Scalar, S: ConfidenceSet>(
+    model: &ModelView<'_, T>,
+    settings: &Settings<S>,
+) -> Result<Solver<T>> {
+    let mut solver = Solver::new(settings);
+    let quest = &mut solver.options.goal.quest;
+    if quest.is_episodic() && quest.goals.is_none() {
+        quest.goals = Some(quest.ends(model)?.states.into_iter().map(|end| end as usize).collect());
+    }
+    Ok(solver)
 }
 
 /// A horizon needs no linear solve, and has its own limit.

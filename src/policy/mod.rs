@@ -12,6 +12,7 @@ mod occupancy;
 mod precisely;
 mod proof;
 mod proposal;
+mod quests;
 mod replies;
 mod search;
 mod sensitivity;
@@ -34,7 +35,7 @@ use crate::sets::ConfidenceSet;
 use crate::solve::{Settings, Solution, SolveError, Solver};
 
 /// Policy iteration: the fast method for models that mix slowly or are periodic, for discounts near
-/// 1, and for many digits. It takes every set, both directions, and the average or discounted reward.
+/// 1, and for many digits. It takes every set, both directions, and every criterion but a horizon.
 ///
 /// The solution is one backup of the final bias, held to the same span test and rounding guard as
 /// [`solve`](crate::solve). Where the optimal gain differs between states, it has the
@@ -64,7 +65,7 @@ pub fn policy_iteration<T: Scalar, S: ConfidenceSet>(
 pub struct Progress {
     /// The policies that have been evaluated.
     pub policies: u64,
-    /// The span of the increments of the last one's bias, unless it has several gains.
+    /// The span of the increments of the last one's bias, unless it has several gains or is a total.
     pub span: Option<f64>,
 }
 

@@ -4,10 +4,11 @@ use nalgebra::DVector;
 
 use super::evaluate::check_total;
 use crate::chain::{Allowance, ChainSolver, Rows};
+use crate::ending::Ending;
 use crate::error::{Error, Fault, Result, check_vector, shown};
 use crate::model::{AsView, ModelView};
 use crate::scalar::{Arithmetic, Scalar};
-use crate::solve::{Ending, Solution};
+use crate::solve::Solution;
 
 impl<T: Scalar> Solution<T> {
     /// How much time the policy and nature's [rows](Self::rows) spend in each state. Under the average

@@ -6,10 +6,11 @@ use std::ops::ControlFlow;
 use super::game::Game;
 use super::search::{Budget, Found, search, search_on};
 use super::{Observer, Progress, proof};
+use crate::ending::Ending;
 use crate::error::{Outcome, Result};
 use crate::model::{Model, ModelView};
 use crate::scalar::{Arithmetic, Format, Magnitude, Scalar, slices};
-use crate::solve::{Ending, Solution, Solver};
+use crate::solve::{Solution, Solver};
 use crate::sweep::{Operator, Sweep};
 
 /// The sweeps that a rounded bias gets, in which to find neighbours that pass the test.

@@ -13,16 +13,15 @@ use super::layers::Layers;
 use super::proof;
 use super::start::{head_for_best, shared_graph, sweep_on};
 use crate::chain::{Allowance, ChainSolver, Values};
+use crate::ending::Ending;
 use crate::error::Outcome;
 use crate::kernel::{Direction, has_vectors};
+use crate::limits;
 use crate::model::layout::Choice;
 use crate::scalar::{Arithmetic, Format, Magnitude, Scalar};
 use crate::sets::Ranking;
-use crate::solve::{Ending, NOISE};
+use crate::sweep::NOISE;
 use crate::sweep::Sweep;
-
-/// The default cap on policies.
-const MOST_POLICIES: u64 = 10_000;
 
 /// Sweeps are blind to the rewards beside a bias that rounds by this share of their range, or by half
 /// the digits of a narrower scalar.
@@ -105,7 +104,7 @@ impl Budget {
         Self {
             chains: ChainSolver::new(allowance),
             policies: 0,
-            most_policies: MOST_POLICIES,
+            most_policies: limits::DEFAULT_POLICIES,
             tolerance,
             takes_proof: false,
         }

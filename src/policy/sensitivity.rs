@@ -49,6 +49,18 @@ impl<T: Scalar> Solution<T> {
         model: &impl AsView<T>,
         start: Option<&[T]>,
     ) -> Result<Sensitivity<T>> {
+        if let Some(restated) = self.restated().filter(|_| self.totals().is_none()) {
+            let (restatement, model) = (&restated.restatement, model.as_view());
+            check_vector(self.bias().as_slice(), model.state_count(), model.precision())?;
+            let mut all = restated.inner.sensitivity(&restatement.apply(model)?, start)?;
+            all.radii.iter_mut().for_each(|slope| *slope = restatement.signed(slope));
+            // What an end's pairs pay makes no difference.
+            for &end in &restatement.ends.states {
+                let pairs = &model.layout.first_choice[end as usize..];
+                all.rewards[pairs[0] as usize..pairs[1] as usize].fill(model.zero().clone());
+            }
+            return Ok(all);
+        }
         let (model, operator) = (model.as_view(), self.operator(METHOD)?);
         check_vector(self.bias().as_slice(), model.state_count(), model.precision())?;
         if self.findings.stages.is_some() || model.zero().has_dual_type() {

@@ -22,6 +22,11 @@ pub(crate) trait Arithmetic: Scalar {
         self.changed(|x| *x /= other)
     }
 
+    /// Never -0.
+    fn negated(&self) -> Self {
+        self.zero_like() - self
+    }
+
     fn changed(&self, change: impl FnOnce(&mut Self)) -> Self {
         let mut result = self.clone();
         change(&mut result);

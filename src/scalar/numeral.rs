@@ -114,6 +114,17 @@ impl Numeral<'_> {
         }
     }
 
+    /// A denominator of the number, if one fits a word.
+    #[inline]
+    pub(crate) fn short_denominator(self) -> Option<u64> {
+        match self {
+            Self::Short(Decimal { decimals, .. }) => {
+                FIVES.get(usize::from(decimals))?.checked_mul(1 << decimals)
+            }
+            Self::Text(_) => self.exact().ok()?.short_denominator(),
+        }
+    }
+
     /// Whether the number is plainly not negative. One that is may yet round to zero.
     pub(crate) fn is_unsigned(self) -> bool {
         match self {

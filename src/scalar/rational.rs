@@ -69,6 +69,16 @@ impl Rational {
         &self.denom
     }
 
+    /// The denominator as it stands, if it fits a word.
+    pub(crate) fn short_denominator(&self) -> Option<u64> {
+        self.denom().try_into().ok()
+    }
+
+    /// For a number that is not negative.
+    pub(crate) fn nearest_whole(self) -> Self {
+        Self::from_parts((self + Self::power_of_two(-1)).whole_part(), UBig::ONE)
+    }
+
     pub(super) fn in_lowest_terms(&self) -> Self {
         let mut lowest = self.clone();
         lowest.simplify();

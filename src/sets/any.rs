@@ -4,7 +4,7 @@ use std::fmt::Debug;
 use std::ops::Deref;
 use std::sync::Arc;
 
-use super::{Analysis, ConfidenceSet, Properties, Ranking, SetKernel, merge_masses};
+use super::{Allowed, Analysis, ConfidenceSet, Properties, Ranking, Room, SetKernel, merge_masses};
 use crate::error::{Error, Refusal, Result};
 use crate::model::{ModelView, Pair, Set};
 use crate::scalar::{Format, Rational, Scalar};
@@ -24,6 +24,8 @@ pub(crate) trait SetIn<T: Scalar>: Debug + Send + Sync {
     fn reach(&self, pair: &Pair<'_, T>) -> Option<Vec<usize>>;
     fn kernel(&self, model: &ModelView<'_, T>) -> Option<SetKernel<T>>;
     fn analysis(&self, model: &ModelView<'_, T>, with_rewards: bool) -> Analysis;
+    fn room(&self, pair: &Pair<'_, T>, allowed: Allowed<'_>) -> Option<Room<T>>;
+    fn free_mass(&self, pair: &Pair<'_, T>) -> Option<T>;
     fn built_in(&self) -> Option<Set>;
     fn in_f64(&self) -> AnySet<f64>;
     fn in_rationals(&self) -> AnySet<Rational>;
@@ -63,6 +65,14 @@ impl<T: Scalar, S: ConfidenceSet> SetIn<T> for Fixed<S> {
 
     fn analysis(&self, model: &ModelView<'_, T>, with_rewards: bool) -> Analysis {
         self.0.analysis(model, with_rewards)
+    }
+
+    fn room(&self, pair: &Pair<'_, T>, allowed: Allowed<'_>) -> Option<Room<T>> {
+        self.0.room(pair, allowed)
+    }
+
+    fn free_mass(&self, pair: &Pair<'_, T>) -> Option<T> {
+        self.0.free_mass(pair)
     }
 
     fn built_in(&self) -> Option<Set> {

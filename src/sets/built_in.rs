@@ -3,7 +3,7 @@
 use super::interval::Boxes;
 use super::kl::KlBalls;
 use super::l1::L1Balls;
-use super::{Analysis, ConfidenceSet, Properties, Ranking, SetKernel};
+use super::{Allowed, Analysis, ConfidenceSet, Properties, Ranking, Room, SetKernel};
 use crate::model::{ModelView, Pair, Set};
 use crate::scalar::Scalar;
 
@@ -31,6 +31,8 @@ impl ConfidenceSet for Set {
         fn is_single_row<T>(pair: &Pair<'_, T>, states: usize) -> bool;
         fn reach<T>(pair: &Pair<'_, T>) -> Option<Vec<usize>>;
         fn slope<T>(pair: &Pair<'_, T>, ranking: &Ranking<'_, T>) -> Option<T>;
+        fn room<T>(pair: &Pair<'_, T>, allowed: Allowed<'_>) -> Option<Room<T>>;
+        fn free_mass<T>(pair: &Pair<'_, T>) -> Option<T>;
         fn kernel<T>(model: &ModelView<'_, T>) -> Option<SetKernel<T>>;
         fn analysis<T>(model: &ModelView<'_, T>, with_rewards: bool) -> Analysis;
     }

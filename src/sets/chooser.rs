@@ -73,6 +73,17 @@ impl<'a, T: Scalar> Chooser<'a, T> {
         })?)
     }
 
+    /// Chooses a pair's row for some scores in place of its rewards. They are in state order.
+    pub(crate) fn choose_by(
+        &self,
+        pair: &Pair<'_, T>,
+        scores: &[(u32, T)],
+        workspace: &mut Workspace<T>,
+    ) -> Result<(), Refusal> {
+        let marked = Pair { rewards: scores, reward: pair.zero, ..pair.clone() };
+        self.with_rewards(&marked, workspace, |ranking, row| self.set.maximizer(pair, ranking, row))
+    }
+
     /// The least mass that a pair's set leaves on a state. The chooser's values must all be 0.
     pub(crate) fn least_mass(
         &self,
@@ -81,10 +92,7 @@ impl<'a, T: Scalar> Chooser<'a, T> {
         workspace: &mut Workspace<T>,
     ) -> Result<T, Refusal> {
         let shunned = [(state as u32, -self.direction.orient(pair.zero.one_like()))];
-        let marked = Pair { rewards: &shunned, reward: pair.zero, ..pair.clone() };
-        self.with_rewards(&marked, workspace, |ranking, row| {
-            self.set.maximizer(pair, ranking, row)
-        })?;
+        self.choose_by(pair, &shunned, workspace)?;
         Ok(workspace
             .row
             .iter()

@@ -9,6 +9,7 @@ mod interval;
 mod kl;
 mod l1;
 mod ranking;
+mod room;
 mod single;
 mod slope;
 
@@ -18,6 +19,7 @@ pub(crate) use analysis::Analysis;
 pub(crate) use any::{AnySet, STRAY_ROW};
 pub(crate) use chooser::{Chooser, Workspace};
 pub use ranking::Ranking;
+pub(crate) use room::{Allowed, Room};
 pub(crate) use single::checked_centre;
 pub use single::{Optimum, maximize_box, minimize_box, span, transfer};
 
@@ -73,7 +75,7 @@ pub trait ConfidenceSet: Clone + Debug + Send + Sync + 'static {
     }
 
     /// The states to which some row of a pair's set gives mass; `None` if that may be any. It is
-    /// used to prove that the gain differs between states.
+    /// used to prove that the gain differs between states, and to find where an episode may not end.
     fn reach<T: Scalar>(&self, _pair: &Pair<'_, T>) -> Option<Vec<usize>> {
         None
     }
@@ -114,6 +116,19 @@ pub trait ConfidenceSet: Clone + Debug + Send + Sync + 'static {
     #[doc(hidden)]
     fn analysis<T: Scalar>(&self, model: &ModelView<'_, T>, with_rewards: bool) -> Analysis {
         Analysis::declared(model, self.roundoff(model.summary().widest()), with_rewards)
+    }
+
+    /// Whether some row of a pair's set keeps to the allowed states; `None` if only its rows can tell.
+    #[doc(hidden)]
+    fn room<T: Scalar>(&self, _pair: &Pair<'_, T>, _allowed: Allowed<'_>) -> Option<Room<T>> {
+        None
+    }
+
+    /// For a set that starts from the pair's lower bounds, the mass that they leave. With none, it
+    /// reaches only the states whose lower bound is positive.
+    #[doc(hidden)]
+    fn free_mass<T: Scalar>(&self, _pair: &Pair<'_, T>) -> Option<T> {
+        None
     }
 
     /// Which of the library's own sets this is, if any.

@@ -1,7 +1,8 @@
 //! How many sweeps a contraction is sure to be enough for.
 
+use super::restated::Restatement;
 use super::settings::{Problem, Settings};
-use crate::criteria::Stop;
+use crate::criteria::{Quest, Stop};
 use crate::error::Result;
 use crate::model::AsView;
 use crate::scalar::{Arithmetic, Magnitude, Scalar};
@@ -39,9 +40,17 @@ pub fn iteration_bound<T: Scalar, S: ConfidenceSet>(
     settings: &Settings<S>,
 ) -> Result<Option<u64>> {
     let model = model.as_view();
+    if settings.options.goal.is_total() {
+        return settings.options.operator(model, settings.set_for(model)).map(|_| None);
+    } else if let Some(restatement) = Restatement::new(&settings.options.goal, model)? {
+        let mut plain = settings.clone();
+        plain.options.goal.quest = Quest::default();
+        return iteration_bound(&restatement.apply(model)?, &plain);
+    }
     let Problem { operator, criterion } = settings.pose(model)?;
     let test = match criterion.stop() {
         Stop::After(sweeps) => return Ok(Some(sweeps)),
+        Stop::WhenTold(_) => return Ok(None),
         Stop::WhenFlat(test) => test,
     };
     let summary = model.summary();

@@ -5,6 +5,7 @@ use nalgebra::DVector;
 
 use super::solution::Solution;
 use crate::criteria::Bound;
+use crate::episode::Sign;
 use crate::scalar::{Arithmetic, Rational, Scalar};
 
 /// What a solution says of the true answer, apart from how its run went: the bias, and the gain
@@ -26,6 +27,7 @@ pub struct Numbers<'a, T: Scalar> {
     gain: Option<[&'a T; 2]>,
     gains: &'a [T],
     values: &'a [T],
+    infinite: Option<(&'a [u32], Sign)>,
 }
 
 impl<T: Scalar> Solution<T> {
@@ -34,7 +36,7 @@ impl<T: Scalar> Solution<T> {
     pub fn numbers(&self) -> Numbers<'_, T> {
         let all = self.all_numbers();
         // Under the average reward, the values depend on the sweep at which the run stopped.
-        if matches!(self.findings.bound, Bound::Values { .. }) {
+        if matches!(self.findings.bound, Bound::Values { .. } | Bound::Totals(_)) {
             all
         } else {
             Numbers { values: &[], ..all }
@@ -42,12 +44,18 @@ impl<T: Scalar> Solution<T> {
     }
 
     fn all_numbers(&self) -> Numbers<'_, T> {
-        let values = self.values().map_or(&[][..], DVector::as_slice);
+        let values = self
+            .totals()
+            .map_or(self.values().map_or(&[][..], DVector::as_slice), |totals| &totals.values);
         Numbers {
             bias: self.bias.as_slice(),
             gain: self.gain().map(Into::into),
             gains: self.gains().unwrap_or_default(),
             values,
+            infinite: self
+                .totals()
+                .filter(|totals| !totals.infinite.is_empty())
+                .map(|totals| (&totals.infinite[..], totals.infinity)),
         }
     }
 
@@ -80,6 +88,7 @@ impl<T: Scalar> Numbers<'_, T> {
     ) -> bool {
         (self.bias.len(), self.values.len(), self.gains.len(), self.gain.is_some())
             == (other.bias.len(), other.values.len(), other.gains.len(), other.gain.is_some())
+            && self.infinite == other.infinite
             && self.exact().zip(other.exact()).all(|(a, b)| close(a, b))
     }
 }

@@ -69,10 +69,7 @@ impl<T: Scalar> Solution<T> {
             Rounded::new(self.bias.as_slice(), precision).ok_or_else(too_large)?.numbers.into();
         let values =
             self.values().and_then(|values| Rounded::<U>::new(values.as_slice(), precision));
-        let outwards = |end: &T, side: Side| {
-            let (near, error) = end.round_to::<U>(precision)?;
-            side.widen(&near, &error.to_scalar(precision)?)
-        };
+        let outwards = |end: &T, side: Side| side.round::<T, U>(end, precision);
         let bound = || {
             Some(match &self.findings.bound {
                 Bound::Unknown => Bound::Unknown,
@@ -91,6 +88,7 @@ impl<T: Scalar> Solution<T> {
                     let estimates = Rounded::new(&gains.estimates, precision)?.numbers;
                     Bound::Gains(Arc::new(Gains::new(estimates, Interval { low, high })))
                 }
+                Bound::Totals(totals) => Bound::Totals(Arc::new(totals.convert(precision)?)),
                 Bound::Values { error } => {
                     let added = values.as_ref()?.error.to_scalar(precision)?;
                     Bound::Values {
@@ -100,6 +98,10 @@ impl<T: Scalar> Solution<T> {
             })
         };
         let (bound, stages) = (bound().unwrap_or(Bound::Unknown), self.findings.stages.clone());
+        let values = match &bound {
+            Bound::Totals(totals) => totals.with_infinities(&totals.values),
+            _ => values.map(|values| values.numbers),
+        };
         Ok(Solution {
             outcome: self.outcome,
             refusal: self.refusal,
@@ -107,11 +109,7 @@ impl<T: Scalar> Solution<T> {
             iterations: self.iterations,
             policy: self.policy.clone(),
             bias,
-            findings: Findings {
-                values: values.map(|values| values.numbers.into()),
-                bound,
-                stages,
-            },
+            findings: Findings { values: values.map(Into::into), bound, stages },
             origin,
             first_state: self.first_state,
         })

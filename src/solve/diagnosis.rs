@@ -1,16 +1,13 @@
 //! Telling why a run does not converge: rounding, a cycle, or gains that differ.
 
 use super::cap::LEAST_CAP;
-use super::ending::Ending;
 use super::probe::Probe;
 use super::watch::{PATIENCE, Symptom, Watch};
+use crate::ending::Ending;
 use crate::kernel::Direction;
 use crate::model::{ModelView, is_communicating};
 use crate::scalar::{Magnitude, Scalar};
-use crate::sweep::{Sweep, cost};
-
-/// A span is rounding noise if it is within this many errors of a sweep: two ends, of two sweeps.
-pub(crate) const NOISE: f64 = 4.0;
+use crate::sweep::{NOISE, Sweep, cost};
 
 /// Half a run at the guaranteed rate shrinks the span by e squared, if rate times sweeps is this.
 const SURE_PROGRESS: f64 = 4.0;

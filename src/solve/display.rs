@@ -5,6 +5,7 @@ use std::fmt;
 
 use super::solution::Solution;
 use crate::criteria::Bound;
+use crate::episode::Total;
 use crate::error::shown;
 use crate::scalar::{Arithmetic, Scalar};
 use crate::sweep::Side;
@@ -45,6 +46,13 @@ impl<T: Scalar> fmt::Display for Solution<T> {
                 writeln!(f, "values within {}", outwards(error, Side::Above))?;
                 ("value", values.as_slice())
             }
+            (Bound::Totals(totals), _) => {
+                totals
+                    .error()
+                    .to_scalar::<f64>(())
+                    .map_or(Ok(()), |error| writeln!(f, "totals within {}", shown(&error)))?;
+                ("total", &totals.values[..])
+            }
             (Bound::Gains(gains), _) => ("gain", &gains.estimates[..]),
             _ => ("bias", self.bias.as_slice()),
         };
@@ -52,7 +60,12 @@ impl<T: Scalar> fmt::Display for Solution<T> {
         for (state, (action, number)) in
             (self.first_state..).zip(self.policy.iter().zip(numbers)).take(SHOWN)
         {
-            write!(f, "\n{state:>5}  {action:>6}  {}", shown(number))?;
+            let number = match self.total(state - self.first_state) {
+                Some(Total::PlusInfinity) => "inf".into(),
+                Some(Total::MinusInfinity) => "-inf".into(),
+                _ => shown(number),
+            };
+            write!(f, "\n{state:>5}  {action:>6}  {number}")?;
         }
         if self.policy.len() > SHOWN {
             write!(f, "\nand {} more states", self.policy.len() - SHOWN)?;

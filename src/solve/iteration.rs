@@ -1,19 +1,22 @@
 //! The iteration: sweep, ask the criterion whether to stop, and in the end make a solution.
 
+use std::sync::Arc;
+
 use super::cap::{Cap, LEAST_CAP, Progress, affordable};
 use super::derivatives;
 use super::diagnosis::{Diagnosis, Patient};
-use super::ending::Ending;
 use super::origin::Origin;
+use super::restated::Restatement;
 use super::second_opinion::{self, First};
 use super::settings::{Options, Problem};
 use super::solution::Solution;
 use crate::criteria::{
     AnyCriterion, Bound, Conclusion, Criterion, Memory, Stop, Verdict, with_criterion,
 };
+use crate::ending::Ending;
 use crate::error::{Fault, Outcome, Result};
 use crate::limits;
-use crate::model::ModelView;
+use crate::model::{Model, ModelView};
 use crate::scalar::{Arithmetic, Format, Magnitude, Scalar};
 use crate::sweep::Sweep;
 
@@ -32,6 +35,14 @@ pub(crate) struct Iteration<T: Scalar> {
     diagnosis: Diagnosis<T>,
     finish: Finish<T>,
     stage: Stage<T>,
+    /// The model that is swept, if it is not the caller's.
+    pub(super) restated: Option<Arc<Posed<T>>>,
+}
+
+#[derive(Debug)]
+pub(super) struct Posed<T: Scalar> {
+    pub(super) model: Arc<Model<T>>,
+    pub(super) restatement: Restatement,
 }
 
 /// What only the end of a run needs.
@@ -122,6 +133,7 @@ impl<T: Scalar> Iteration<T> {
                     .map(<[T]>::to_vec),
             },
             stage: Stage::Running(spare),
+            restated: None,
         })
     }
 
@@ -133,6 +145,8 @@ impl<T: Scalar> Iteration<T> {
 
     /// One sweep, unless the run has ended.
     pub(super) fn step(&mut self, model: &ModelView<'_, T>) -> Option<Outcome> {
+        let posed = self.restated.clone();
+        let model = posed.as_ref().map_or(model, |posed| &posed.model.view);
         if self.solution().is_none()
             && let Some(ending) = self.sweep_once(model)
         {
@@ -158,8 +172,16 @@ impl<T: Scalar> Iteration<T> {
         if self.count == 0 {
             self.step(model);
         }
-        self.conclude(model, Ending::Stopped);
+        let posed = self.restated.clone();
+        self.conclude(posed.as_ref().map_or(model, |posed| &posed.model.view), Ending::Stopped);
         self.solution().unwrap_or_else(|| unreachable!("concluding ends a run"))
+    }
+
+    /// That of the solution, or until there is one, of the last sweep.
+    pub(super) fn policy(&self, model: &ModelView<'_, T>) -> Vec<usize> {
+        let model = self.restated.as_ref().map_or(model, |posed| &posed.model.view);
+        self.solution()
+            .map_or_else(|| self.sweep.policy(model).collect(), |solution| solution.policy.clone())
     }
 
     pub(super) fn into_solution(self) -> Option<Solution<T>> {
@@ -172,7 +194,7 @@ impl<T: Scalar> Iteration<T> {
         let mut outgrown = None;
         if self.count > 0 {
             self.sweep.advance();
-            with_criterion!(&mut self.criterion, it => it.after_advance(model, &self.sweep));
+            with_criterion!(&mut self.criterion, it => it.after_advance(model, &mut self.sweep));
             outgrown = self.cap.trim(model, &mut self.sweep, self.count);
         }
         self.sweep.apply(model);
@@ -188,6 +210,15 @@ impl<T: Scalar> Iteration<T> {
             Stop::After(sweeps) if self.count == sweeps => return Some(Ending::Converged),
             Stop::WhenFlat(test) if self.span < test.threshold => return Some(Ending::Converged),
             Stop::After(_) => None,
+            Stop::WhenTold(_) => {
+                // It keeps the spans that tell how far to raise the cap.
+                self.diagnosis.watch.observe(self.count, &self.span, self.sweep.bias());
+                match with_criterion!(&mut self.criterion, it => it.examine(model, &self.sweep, &self.span, self.count))
+                {
+                    None => None,
+                    told => return told,
+                }
+            }
             Stop::WhenFlat(_) => {
                 self.diagnosis.watch.observe(self.count, &self.span, self.sweep.bias())
             }
@@ -212,7 +243,7 @@ impl<T: Scalar> Iteration<T> {
     #[inline]
     fn capped(&mut self, model: &ModelView<'_, T>) -> Option<Ending> {
         if self.count >= self.cap.sweeps
-            && let Stop::WhenFlat(test) = self.criterion.stop()
+            && let Some(tolerance) = self.criterion.stop().last_span()
         {
             let watch = &self.diagnosis.watch;
             let progress = Progress {
@@ -220,7 +251,7 @@ impl<T: Scalar> Iteration<T> {
                 first_span: Magnitude::of(&watch.first_span),
                 earlier_span: watch.earlier_span,
                 span: Magnitude::of(&self.span),
-                tolerance: test.tolerance,
+                tolerance,
             };
             self.cap.raise(model, &self.sweep, &progress);
         }
@@ -260,21 +291,28 @@ impl<T: Scalar> Iteration<T> {
             self.sweep.is_sound(),
             Origin::Operator(self.sweep.operator.clone()),
         );
-        let Conclusion { mut findings, verdict, wider_policy } = with_criterion!(&mut self.criterion, it => it.conclude(model, &mut self.sweep, done, memory));
-        if !sound {
+        let Conclusion { mut findings, verdict, wider_policy, play } = with_criterion!(&mut self.criterion, it => it.conclude(model, &mut self.sweep, done, memory));
+        if !sound && play.is_none() {
             findings.bound = Bound::Unknown;
         }
         let policy = wider_policy.filter(|_| self.finish.takes_wider_policy).unwrap_or(policy);
-        let mut solution = Solution {
-            outcome: ending.outcome(),
-            refusal: None,
-            explanation: None,
-            iterations: self.count,
-            policy,
-            bias: bias.into(),
-            findings,
-            origin,
-            first_state: model.first_state(),
+        let (outcome, iterations, first_state) =
+            (ending.outcome(), self.count, model.first_state());
+        let mut solution = match play {
+            Some(play) => {
+                Solution { outcome, iterations, ..Solution::of_play(findings, play, first_state) }
+            }
+            None => Solution {
+                outcome,
+                refusal: None,
+                explanation: None,
+                iterations,
+                policy,
+                bias: bias.into(),
+                findings,
+                origin,
+                first_state,
+            },
         };
         let first = First {
             model,
@@ -293,6 +331,7 @@ impl<T: Scalar> Iteration<T> {
         };
         let ending = match verdict {
             Verdict::Inaccurate { .. } if done => Ending::Rounding,
+            Verdict::Failed(failure @ Ending::SetFailed(_)) => failure,
             Verdict::Overflowed if done => Ending::Overflow,
             Verdict::Accurate if done && model.zero().has_dual_type() => {
                 self.settle(model, &mut solution)
@@ -301,11 +340,16 @@ impl<T: Scalar> Iteration<T> {
         };
         if !ending.is_converged() {
             let work = self.cap.work(model, &self.sweep, self.count);
-            let faster = matches!(self.criterion.stop(), Stop::WhenFlat(_))
+            let faster = self.criterion.stop().last_span().is_some()
                 && model.state_count() <= limits::linear_states(model.format() == Format::Exact);
+            let is_negated =
+                self.restated.as_ref().is_some_and(|posed| posed.restatement.is_negated());
             let (diagnosis, run) = self.for_diagnosis(model);
-
-            solution.end(diagnosis.root_cause(&run, ending, work), faster);
+            let cause = diagnosis.root_cause(&run, ending, work);
+            solution.end(if is_negated { cause.negated() } else { cause }, faster);
+        }
+        if let Some(posed) = &self.restated {
+            solution = posed.restatement.restore(&self.sweep.operator, solution);
         }
         self.stage = Stage::Ended(solution);
     }

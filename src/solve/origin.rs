@@ -7,6 +7,7 @@ use nalgebra_sparse::CsrMatrix;
 
 use super::action_values::ActionValues;
 use super::convert::Rounded;
+use super::restated::Restated;
 use super::solution::Solution;
 use crate::error::{Fault, Result};
 use crate::model::{Model, ModelView};
@@ -20,6 +21,8 @@ pub(crate) enum Origin<T: Scalar> {
     Operator(Operator<T>),
     /// The rows are kept, because no backup of the bias alone would choose them.
     Rows(Arc<CsrMatrix<T>>),
+    /// The results are those of a model with other ends or rewards.
+    Restated(Arc<Restated<T>>),
     /// The solution was converted, and its results are those of the original, rounded.
     Converted(Arc<dyn Original<T>>),
 }

@@ -1,14 +1,14 @@
 //! Finding out why a run for the average reward does not converge, from a side run in `f64`.
 //! That serves narrow types, whose own iterates prove little, and exact ones, which never repeat.
 
-use super::diagnosis::NOISE;
 use super::narrowing::Narrowing;
 use super::watch::{Symptom, Watch};
+use crate::ending::{GainBound, Gap};
 use crate::kernel::Direction;
 use crate::model::{Edge, Graph, Model, ModelView, Pair};
 use crate::scalar::{Magnitude, Scalar};
 use crate::sets::{Chooser, Ranking, Workspace};
-use crate::sweep::{Operator, Sweep};
+use crate::sweep::{NOISE, Operator, Sweep};
 
 /// The aperiodicity weight that settles a cycle soonest.
 const DAMPING: f64 = 0.5;
@@ -18,20 +18,6 @@ const DOUBLINGS_PER_PROOF: u32 = 4;
 
 /// Adding the lift and the greatest reward to an increment, and widening that.
 const LEVEL_ROUNDINGS: f64 = 4.0;
-
-/// A state, and a bound on its optimal gain.
-#[derive(Clone, Copy, Debug)]
-pub(super) struct GainBound {
-    pub(super) state: usize,
-    pub(super) gain: f64,
-}
-
-/// Proof that the optimal gain differs between states.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Gap {
-    pub(super) at_least: GainBound,
-    pub(super) at_most: GainBound,
-}
 
 /// A model whose sets lie within the true ones.
 struct Narrowed {

@@ -9,7 +9,8 @@ use super::action_values::ActionValues;
 use super::origin::{Origin, Original};
 use super::settings::{Options, Settings};
 use super::solution::Solution;
-use crate::criteria::{Bound, Findings, Gains, Given, Goal};
+use crate::criteria::{Bound, Findings, Gains, Given, Goal, Quest};
+use crate::episode::{Sign, Totals};
 use crate::error::{Outcome, Refusal, Result};
 use crate::kernel::Direction;
 use crate::model::{ModelView, Set};
@@ -31,6 +32,8 @@ struct SavedSettings<S> {
     aperiodicity: Option<Text>,
     max_iterations: Option<u64>,
     max_bits: u64,
+    #[serde(default)]
+    quest: Quest,
 }
 
 saved_as!(SavedSettings<S>: [S: ConfidenceSet] Settings<S>, S);
@@ -50,6 +53,7 @@ impl<S: ConfidenceSet> Settings<S> {
             aperiodicity: goal.aperiodicity.as_ref().map(text).transpose()?,
             max_iterations: *max_iterations,
             max_bits: *max_bits,
+            quest: goal.quest.clone(),
         })
     }
 
@@ -65,8 +69,10 @@ impl<S: ConfidenceSet> Settings<S> {
         if let Some(weight) = &saved.aperiodicity {
             settings = settings.aperiodicity(number(weight)?);
         }
-        let (options, goal) =
-            (settings.options.clone(), Goal { horizon: saved.horizon, ..settings.options.goal });
+        let (options, goal) = (
+            settings.options.clone(),
+            Goal { horizon: saved.horizon, quest: saved.quest, ..settings.options.goal },
+        );
         let options = Options {
             goal,
             direction: saved.direction,
@@ -102,6 +108,7 @@ enum SavedBound {
     Gain(Text),
     ValuesWithin(Text),
     Gains { estimates: Text, low: Text, high: Text },
+    Totals { values: Text, bounds: Option<[Text; 2]>, infinite: Vec<u32>, infinity: Sign },
 }
 
 #[derive(Serialize, Deserialize)]
@@ -126,7 +133,7 @@ impl<T: Scalar> Solution<T> {
             first_state: self.first_state,
             policy: self.policy.clone(),
             bias: Text::of(&self.bias),
-            values: self.values().map(Text::of),
+            values: self.values().filter(|_| self.totals().is_none()).map(Text::of),
             bound: match &self.findings.bound {
                 Bound::Unknown => SavedBound::Unknown,
                 Bound::Gain(Interval { low, high }) => SavedBound::Gain(Text::of([low, high])),
@@ -134,6 +141,15 @@ impl<T: Scalar> Solution<T> {
                     estimates: Text::of(&gains.estimates),
                     low: Text::of(&gains.bounds.low),
                     high: Text::of(&gains.bounds.high),
+                },
+                Bound::Totals(totals) => SavedBound::Totals {
+                    values: Text::of(&totals.values),
+                    bounds: totals
+                        .bounds
+                        .as_ref()
+                        .map(|ends| [&ends.low, &ends.high].map(Text::of)),
+                    infinite: totals.infinite.clone(),
+                    infinity: totals.infinity,
                 },
                 Bound::Values { error } => SavedBound::ValuesWithin(Text::of([error])),
             },
@@ -168,11 +184,29 @@ impl<T: Scalar> Solution<T> {
                 let bounds = Interval { low: vector(low)?, high: vector(high)? };
                 Bound::Gains(Arc::new(Gains::new(vector(estimates)?, bounds)))
             }
+            SavedBound::Totals { values, bounds, infinite, infinity } => {
+                let are_states = infinite.is_sorted_by(|a, b| a < b)
+                    && infinite.iter().all(|&state| (state as usize) < states);
+                require(are_states, "the list of infinite totals", "of states, in order")?;
+                let bounds = bounds.as_ref().map(|[low, high]| {
+                    vector(low).and_then(|low| Ok(Interval { low, high: vector(high)? }))
+                });
+                let (values, bounds) = (vector(values)?, bounds.transpose()?);
+                Bound::Totals(Arc::new(Totals {
+                    values,
+                    bounds,
+                    infinite: infinite.clone(),
+                    infinity: *infinity,
+                }))
+            }
             SavedBound::ValuesWithin(error) => error
                 .array("bounds on the values", precision)
                 .map(|[error]| Bound::Values { error })?,
         };
-        let values = saved.values.as_ref().map(vector).transpose()?.map(Into::into);
+        let values = match &bound {
+            Bound::Totals(totals) => totals.with_infinities(&totals.values),
+            _ => saved.values.as_ref().map(vector).transpose()?,
+        };
         Ok(Self {
             outcome: saved.outcome,
             refusal: None,
@@ -180,7 +214,11 @@ impl<T: Scalar> Solution<T> {
             iterations: saved.iterations,
             bias: vector(&saved.bias)?.into(),
             policy: saved.policy,
-            findings: Findings { values, bound, stages: saved.stages.map(Arc::new) },
+            findings: Findings {
+                values: values.map(Into::into),
+                bound,
+                stages: saved.stages.map(Arc::new),
+            },
             origin: saved.operator.map_or(Ok(Origin::Converted(Arc::new(Lost))), |operator| {
                 operator.restore(precision)
             })?,
@@ -211,7 +249,7 @@ impl SavedOperator {
 struct Lost;
 
 const LOST: Refusal = Refusal {
-    method: "restoring a solution that was converted, is over a set of your own, or has a randomised policy or several gains,",
+    method: "restoring a solution that was converted, is over a set of your own, or has a randomised policy, several gains, a goal, a total or a minimum,",
     what: "its rows and action values; take them before you save it",
 };
 

@@ -74,7 +74,7 @@ impl<T: Scalar> First<'_, T> {
                 solver.options.goal.horizon = Some(steps);
                 self.final_values
             }
-            Stop::WhenFlat(_) => {
+            Stop::WhenFlat(_) | Stop::WhenTold(_) => {
                 solver.options.max_iterations =
                     Some(solution.iterations.saturating_mul(SWEEPS_FACTOR) + EXTRA_SWEEPS);
                 Some(solution.bias.as_slice())

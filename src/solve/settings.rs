@@ -1,8 +1,9 @@
 //! What to solve for, and when to give up.
 
-use crate::criteria::{AnyCriterion, Given, Goal};
+use crate::criteria::{AnyCriterion, Given, Goal, Quest};
 use crate::error::{Error, Fault, Result};
 use crate::kernel::Direction;
+use crate::limits;
 use crate::model::{Estimate, ModelView, Set};
 use crate::scalar::Scalar;
 use crate::sets::{AnySet, ConfidenceSet};
@@ -28,9 +29,6 @@ pub struct Settings<S = Set> {
     pub(crate) options: Options,
 }
 
-/// An exact operation on numbers this long takes milliseconds.
-pub(crate) const DEFAULT_MAX_BITS: u64 = 1 << 18;
-
 /// The settings that have no type of their own.
 #[derive(Clone, Debug)]
 pub(crate) struct Options {
@@ -53,19 +51,35 @@ pub(crate) struct Problem<T: Scalar> {
 }
 
 impl Options {
-    pub(super) fn pose<T: Scalar>(
+    pub(crate) fn pose<T: Scalar>(
         &self,
         model: &ModelView<'_, T>,
         set: AnySet<T>,
     ) -> Result<Problem<T>> {
+        let mut operator = self.operator(model, set)?;
+        let criterion = AnyCriterion::new(&self.goal, model, &mut operator)?;
+        Ok(Problem { operator, criterion })
+    }
+
+    /// Checks all but the criterion's own numbers, and gives the operator with none of those.
+    pub(crate) fn operator<T: Scalar>(
+        &self,
+        model: &ModelView<'_, T>,
+        set: AnySet<T>,
+    ) -> Result<Operator<T>> {
         set.check_model(model)?;
         self.check_direction(model)?;
-        let mut operator = Operator::plain(set, self.direction);
-        let criterion = AnyCriterion::new(&self.goal, model, &mut operator)?;
+        self.goal.check()?;
         if self.max_iterations == Some(0) {
             return Err(Fault::value("the iteration limit", 0, "at least 1").into());
         }
-        Ok(Problem { operator, criterion })
+        Ok(Operator::plain(set, self.direction))
+    }
+
+    /// Refuses the settings that restate a model, for a method that takes it as it is.
+    pub(crate) fn require_plain(&self, method: &'static str) -> Result<()> {
+        let what = "goals, totals or minimising; `solve` and policy iteration do";
+        if self.goal.quest.is_plain() { Ok(()) } else { Err(Error::Unsupported { method, what }) }
     }
 
     /// Refuses the direction that a model's rewards were not estimated for.
@@ -92,13 +106,19 @@ impl Settings {
     pub fn new(epsilon: impl Scalar) -> Self {
         let epsilon = Given::new("epsilon", &epsilon);
         let options = Options {
-            goal: Goal { epsilon, discount: None, horizon: None, aperiodicity: None },
+            goal: Goal {
+                epsilon,
+                discount: None,
+                horizon: None,
+                aperiodicity: None,
+                quest: Quest::default(),
+            },
             direction: Direction::Optimistic,
             named_set: false,
             settle_derivatives: true,
             takes_wider_policy: false,
             max_iterations: None,
-            max_bits: DEFAULT_MAX_BITS,
+            max_bits: limits::DEFAULT_MAX_BITS,
         };
         Self { set: Set::L1, options }
     }
@@ -142,6 +162,61 @@ impl<S: ConfidenceSet> Settings<S> {
         self
     }
 
+    /// Maximises the sum of rewards until the play ends: at a [goal](Self::goal) or a
+    /// [terminal](crate::ModelView::is_terminal) state or, if no goal is given, at any state that stays
+    /// where it is and pays nothing. Totals may be [infinite](crate::Solution::infinite_states).
+    ///
+    /// ```
+    /// // State 0 may idle, or end the play with a reward of 3.
+    /// let rows = [1.0, 0.0, 0.0, 1.0, 0.0, 1.0, 0.0, 1.0];
+    /// let model = evi::Model::from_slices(2, 2, &rows, &[0.0, 3.0, 0.0, 0.0], &[0.0; 4])?;
+    /// let solution = evi::solve(&model, &evi::Settings::new(1e-9).total())?;
+    /// assert_eq!((solution.values().unwrap()[0], solution.policy()[0]), (3.0, 1));
+    /// # Ok::<(), evi::Error>(())
+    /// ```
+    #[must_use]
+    pub fn total(mut self) -> Self {
+        self.options.goal.quest.total = true;
+        self
+    }
+
+    /// Ends the play at these states, under any criterion. They pay nothing, and nature cannot move them.
+    #[must_use]
+    pub fn goal(mut self, states: impl IntoIterator<Item = usize>) -> Self {
+        self.options.goal.quest.goals = Some(states.into_iter().collect());
+        self
+    }
+
+    /// Maximises the probability of getting to a [goal](Self::goal), ever or within a horizon, instead of
+    /// the rewards. If none is given, every end of a [total](Self::total) is one.
+    ///
+    /// ```
+    /// let river = evi::standard::river_swim(3)?;
+    /// let soon = evi::solve(&river, &evi::Settings::new(1e-9).reach().goal([2]).horizon(2))?;
+    /// assert_eq!(soon.values().unwrap()[0].to_string(), "21/100");
+    /// # Ok::<(), evi::Error>(())
+    /// ```
+    #[must_use]
+    pub fn reach(mut self) -> Self {
+        self.options.goal.quest.reach = true;
+        self
+    }
+
+    /// Has the agent minimise, under any criterion. Results keep the sign of the rewards as they were
+    /// given. Nature still helps the agent, unless it is [pessimistic](Self::pessimistic).
+    ///
+    /// ```
+    /// let model = evi::Model::from_slices(1, 2, &[1.0, 1.0], &[3.0, 1.0], &[0.0; 2])?;
+    /// let least = evi::solve(&model, &evi::Settings::new(1e-9).discount(0.5).minimize())?;
+    /// assert_eq!((least.values().unwrap()[0], least.policy()), (2.0, &[1][..]));
+    /// # Ok::<(), evi::Error>(())
+    /// ```
+    #[must_use]
+    pub fn minimize(mut self) -> Self {
+        self.options.goal.quest.minimizes = true;
+        self
+    }
+
     /// Applies the aperiodicity transform with a weight τ above 0 and at most 1: each row q becomes
     /// τq + (1 - τ)e_s. Gain, bias and rows are still those of the original model.
     #[must_use]
@@ -172,6 +247,7 @@ impl<S: ConfidenceSet> Settings<S> {
         if self.options.named_set { AnySet::new(&self.set) } else { AnySet::new(&model.set()) }
     }
 
+    /// For settings that are [plain](Options::require_plain).
     pub(crate) fn pose<T: Scalar>(&self, model: &ModelView<'_, T>) -> Result<Problem<T>> {
         self.options.pose(model, self.set_for(model))
     }
@@ -183,6 +259,7 @@ impl<S: ConfidenceSet> Settings<S> {
         model: &ModelView<'_, T>,
     ) -> Result<()> {
         let (options, set) = (&self.options, self.set_for(model));
+        options.require_plain(method)?;
         options.check_direction(model)?;
         let what = if !options.named_set && model.has_bounds() {
             "a model's bounds per entry; `solve` does"

@@ -6,14 +6,16 @@ use nalgebra::DVector;
 use nalgebra_sparse::CsrMatrix;
 
 use super::action_values::ActionValues;
-use super::ending::Ending;
 use super::error::SolveError;
 use super::origin::Origin;
+use super::restated::Restated;
 use super::rows::chosen_rows;
 use crate::criteria::{Bound, Findings};
+use crate::ending::Ending;
+use crate::episode::{Play, Total, Totals};
 use crate::error::{Error, Fault, Outcome, Refusal, Result, check_vector};
-use crate::model::AsView;
-use crate::scalar::{Rational, Scalar};
+use crate::model::{AsView, ModelView};
+use crate::scalar::{Rational, Scalar, slices};
 use crate::sweep::{Interval, Operator, Side};
 
 /// The solutions that no one backup stands behind.
@@ -87,14 +89,41 @@ impl<T: Scalar> Solution<T> {
             .rchunks(self.policy.len().max(1))
     }
 
-    /// The vector u_{i-1} that the last backup was applied to; under a discount or a horizon, the
-    /// optimal values. `None` if they overflow the scalar, which the bias need not.
+    /// The vector u_{i-1} that the last backup was applied to; under a discount, a horizon or a total,
+    /// the optimal values. `None` if they overflow the scalar, which the bias need not, or if some are
+    /// infinite and the scalar has no infinity: [`total`](Self::total) then gives the others.
     #[must_use]
     pub fn values(&self) -> Option<&DVector<T>> {
         self.findings.values.as_ref()
     }
 
-    /// u_{i-1} less its greatest entry, and times the weight of any aperiodicity transform.
+    /// The states, in order, whose [total](crate::Settings::total) is infinite. All have the same sign.
+    pub fn infinite_states(&self) -> impl ExactSizeIterator<Item = usize> {
+        self.totals().map_or(&[][..], |totals| &totals.infinite).iter().map(|&state| state as usize)
+    }
+
+    /// One state's total, with its bounds. `None` under the other criteria, or if there is no such state.
+    ///
+    /// ```
+    /// use evi::{Settings, Total};
+    ///
+    /// let file = "state,action,next,probability,reward\n0,0,1,1/3,2\n0,0,0,2/3,2\n1,0,1,1,0\n2,0,2,1,1";
+    /// let solution = evi::policy_iteration(&evi::Model::<evi::Rational>::read_csv(file.as_bytes())?, &Settings::new(1e-9).total())?;
+    /// assert!(matches!(solution.total(0), Some(Total::Finite { value, .. }) if *value == 6.into()));
+    /// assert_eq!(solution.total(2), Some(Total::PlusInfinity));
+    /// assert!(solution.infinite_states().eq([2]));
+    /// # Ok::<(), evi::Error>(())
+    /// ```
+    #[must_use]
+    pub fn total(&self, state: usize) -> Option<Total<'_, T>> {
+        self.totals()?.of_state(state)
+    }
+
+    pub(crate) fn totals(&self) -> Option<&Totals<T>> {
+        if let Bound::Totals(totals) = &self.findings.bound { Some(totals) } else { None }
+    }
+
+    /// u_{i-1} less its greatest entry, or its least if the agent minimises, and times the weight of any aperiodicity transform.
     #[must_use]
     pub fn bias(&self) -> &DVector<T> {
         &self.bias
@@ -140,10 +169,17 @@ impl<T: Scalar> Solution<T> {
         self.gain().map(|(low, high)| (each(low), each(high)))
     }
 
-    /// Under a discount, or a horizon that the run has reached, vectors below and above the true
-    /// optimal values.
+    /// Under a discount, a total, or a horizon that the run has reached, vectors below and above the
+    /// true optimal values.
     #[must_use]
     pub fn value_bounds(&self) -> Option<(DVector<T>, DVector<T>)> {
+        if let Some(totals) = self.totals() {
+            let Interval { low, high } = totals.bounds.as_ref()?;
+            return Some((
+                totals.with_infinities(low)?.into(),
+                totals.with_infinities(high)?.into(),
+            ));
+        }
         let (values, Bound::Values { error }) = (self.values()?, &self.findings.bound) else {
             return None;
         };
@@ -172,6 +208,7 @@ impl<T: Scalar> Solution<T> {
                 chosen_rows(model, operator, &self.policy, self.bias.as_slice())
             }
             Origin::Rows(rows) => Ok(CsrMatrix::clone(rows)),
+            Origin::Restated(restated) => restated.rows(model),
             Origin::Converted(original) => original.rounded_rows(model),
         }
     }
@@ -197,8 +234,49 @@ impl<T: Scalar> Solution<T> {
             Origin::Rows(_) => {
                 Err(Error::Unsupported { method: "`action_values`", what: BY_STATE })
             }
+            Origin::Restated(restated) => restated.action_values(model),
             Origin::Converted(original) => original.rounded_action_values(model),
         }
+    }
+
+    /// A solution of the total reward, which has converged unless it is [ended](Self::end).
+    pub(crate) fn of_play(
+        findings: Findings<T>,
+        Play { policy, rows }: Play<T>,
+        first_state: usize,
+    ) -> Self {
+        let bias = if let Bound::Totals(totals) = &findings.bound {
+            slices::centred(&totals.values)
+        } else {
+            Vec::new()
+        };
+        Self {
+            findings,
+            ..Self::by_state(policy, rows.to_matrix(), bias.into(), Bound::Unknown, first_state)
+        }
+    }
+
+    /// That of a search which has failed before it had anything to show.
+    pub(crate) fn of_nothing(model: &ModelView<'_, T>, operator: Operator<T>) -> Self {
+        let states = model.state_count();
+        Self {
+            outcome: Outcome::Stopped,
+            refusal: None,
+            explanation: None,
+            iterations: 0,
+            policy: (0..states)
+                .map(|state| model.layout.choices(state)[0].action as usize)
+                .collect(),
+            bias: DVector::from_element(states, model.zero().clone()),
+            findings: Findings { values: None, bound: Bound::Unknown, stages: None },
+            origin: Origin::Operator(operator),
+            first_state: model.first_state(),
+        }
+    }
+
+    /// What the results come from, if the model was restated.
+    pub(crate) fn restated(&self) -> Option<&Restated<T>> {
+        if let Origin::Restated(restated) = &self.origin { Some(restated) } else { None }
     }
 
     /// A solution whose bound was proved state by state, for this policy and these rows.
@@ -227,6 +305,7 @@ impl<T: Scalar> Solution<T> {
         match &self.origin {
             Origin::Operator(operator) => Ok(operator),
             Origin::Rows(_) => Err(Error::Unsupported { method, what: BY_STATE }),
+            Origin::Restated(_) => Err(Error::Unsupported { method, what: "totals" }),
             Origin::Converted(_) => Err(Error::Unsupported {
                 method,
                 what: "a solution that was converted, or saved without its set",
@@ -241,6 +320,7 @@ impl<T: Scalar> Solution<T> {
                 operator.discount.as_ref().map(|discount| discount.exact.clone())
             }
             Origin::Rows(_) => None,
+            Origin::Restated(restated) => restated.inner.discount(),
             Origin::Converted(original) => original.discount(),
         }
     }

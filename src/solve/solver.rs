@@ -5,12 +5,14 @@ use std::sync::Arc;
 use nalgebra::DVector;
 
 use super::error::SolveError;
-use super::iteration::Iteration;
-use super::settings::{Options, Settings};
+use super::iteration::{Iteration, Posed};
+use super::restated::Restatement;
+use super::settings::{Options, Problem, Settings};
 use super::solution::Solution;
+use crate::criteria::{AnyCriterion, Quest, Total};
 use crate::error::{Fault, Outcome, Result, check_vector};
 use crate::model::{AsView, ModelView, Set};
-use crate::scalar::{Arithmetic, Rational, Scalar};
+use crate::scalar::{Arithmetic, Magnitude, Rational, Scalar};
 use crate::sets::{AnySet, ConfidenceSet};
 use crate::sweep::{Mixture, Operator};
 
@@ -137,17 +139,56 @@ impl<T: Scalar> Solver<T> {
         model: &'m ModelView<'m, T>,
         values: Option<&[T]>,
     ) -> Result<Run<'s, 'm, T>> {
-        if let Some(own) = self.own_set.as_mut().filter(|own| **own != model.set()) {
-            (*own, self.set) = (model.set(), AnySet::new(&model.set()));
-        }
-        let mut problem = self.options.pose(model, self.set.clone())?;
-        problem.operator.mixture.clone_from(&self.mixture);
         values.map_or(Ok(()), |values| {
             check_vector(values, model.state_count(), model.precision())
         })?;
-        let iteration =
-            Iteration::start(model, problem, &self.options, values, self.iteration.take())?;
+        let (set, earlier) = (self.set_for(model), self.iteration.take());
+        let iteration = match Restatement::new(&self.options.goal, model)? {
+            None => {
+                Iteration::start(model, self.pose(model, set)?, &self.options, values, earlier)?
+            }
+            Some(restatement) => self.begin_restated(model, set, restatement, values, earlier)?,
+        };
         Ok(Run { iteration: self.iteration.insert(iteration), model })
+    }
+
+    /// The set that a model is solved over.
+    pub(crate) fn set_for(&mut self, model: &ModelView<'_, T>) -> AnySet<T> {
+        if let Some(own) = self.own_set.as_mut().filter(|own| **own != model.set()) {
+            (*own, self.set) = (model.set(), AnySet::new(&model.set()));
+        }
+        self.set.clone()
+    }
+
+    fn pose(&self, model: &ModelView<'_, T>, set: AnySet<T>) -> Result<Problem<T>> {
+        let mut problem = self.options.pose(model, set)?;
+        problem.operator.mixture.clone_from(&self.mixture);
+        Ok(problem)
+    }
+
+    #[cold]
+    fn begin_restated(
+        &self,
+        given: &ModelView<'_, T>,
+        set: AnySet<T>,
+        restatement: Restatement,
+        values: Option<&[T]>,
+        earlier: Option<Iteration<T>>,
+    ) -> Result<Iteration<T>> {
+        let (mut model, options) = (Arc::new(restatement.apply(given)?), &self.options);
+        let mut problem = self.pose(&model, set)?;
+        let mut first = restatement.first_values(given, values);
+        if options.goal.is_total() {
+            let (ends, epsilon) =
+                (restatement.ends.clone(), Magnitude::of(options.goal.epsilon()?));
+            let total = Total::new(model, &problem.operator, ends, epsilon, options.max_bits)?;
+            (model, problem.criterion) = (total.swept()?, AnyCriterion::Total(Box::new(total)));
+            // The ends get their values anyhow, and that is no warm start.
+            first = first.filter(|_| values.is_some());
+        }
+        let mut iteration = Iteration::start(&model, problem, options, first.as_deref(), earlier)?;
+        iteration.restated = Some(Arc::new(Posed { model, restatement }));
+        Ok(iteration)
     }
 }
 
@@ -189,7 +230,8 @@ impl<'s, T: Scalar> Run<'s, '_, T> {
         (self.iterations() > 0).then_some(&self.iteration.span)
     }
 
-    /// The centred vector that the last sweep was applied to.
+    /// The centred vector that the last sweep was applied to. Until a run that minimises has ended, it is
+    /// that of the negated rewards.
     #[must_use]
     pub fn bias(&self) -> &[T] {
         self.iteration
@@ -200,7 +242,7 @@ impl<'s, T: Scalar> Run<'s, '_, T> {
     /// The policy of the last sweep, once there has been one.
     #[must_use]
     pub fn policy(&self) -> Option<Vec<usize>> {
-        (self.iterations() > 0).then(|| self.iteration.sweep.policy(self.model).collect())
+        (self.iterations() > 0).then(|| self.iteration.policy(self.model))
     }
 
     /// Runs to the end.
@@ -244,7 +286,7 @@ pub struct Backup<T: Scalar> {
     pub span: T,
 }
 
-/// One backup of a value vector, under the set, direction and discount of the settings.
+/// One backup of a value vector, under the set, direction, discount, goals and sign of the settings.
 ///
 /// ```
 /// let model = evi::Model::from_slices(2, 1, &[0.5; 4], &[1.0, 0.0], &[0.5; 2])?;
@@ -262,6 +304,17 @@ pub fn backup<T: Scalar, S: ConfidenceSet>(
     values: &[T],
 ) -> Result<Backup<T>> {
     let model = model.as_view();
+    if let Some(restatement) = Restatement::new(&settings.options.goal, model)? {
+        let (mut plain, signed) = (settings.clone(), |values: &[T]| {
+            values.iter().map(|value| restatement.signed(value)).collect::<Vec<T>>()
+        });
+        plain.options.goal.check()?;
+        plain.options.goal.quest = Quest::default();
+        let Backup { values, bias, policy, span } =
+            backup(&restatement.apply(model)?, &plain, &signed(values))?;
+        let [values, bias] = [values, bias].map(|vector| signed(vector.as_slice()).into());
+        return Ok(Backup { values, bias, policy, span });
+    }
     let mut solver = Solver::new(settings);
     (solver.options.goal.aperiodicity, solver.options.max_iterations) = (None, Some(1));
     let sweep = &mut solver.start_from(model, values)?.iteration.sweep;

@@ -13,9 +13,9 @@ const IN_BIG_FLOAT: f64 = 50.0;
 const EACH_WORD: f64 = 8.0;
 
 /// A set that takes logarithms costs this many times as much in vectors, and in big floats this many
-/// for each word, since a logarithm's series grows with the digits.
+/// for the square of its words, since a logarithm's series and the search both grow with the digits.
 const LOGARITHMS_IN_VECTORS: f64 = 16.0;
-const LOGARITHMS_IN_BIG_FLOAT: f64 = 100.0;
+const LOGARITHMS_IN_BIG_FLOAT: f64 = 300.0;
 
 /// A sweep's own steps, and following it, cost as much as this many transitions.
 const OVERHEAD: f64 = 200.0;
@@ -43,7 +43,7 @@ impl Effort {
     pub(super) fn of(self, precision: Precision, sweeps: u64) -> f64 {
         let big = |bits: f64| {
             let words = bits / f64::from(u64::BITS);
-            (IN_BIG_FLOAT + EACH_WORD * words, LOGARITHMS_IN_BIG_FLOAT * words.max(2.0))
+            (IN_BIG_FLOAT + EACH_WORD * words, LOGARITHMS_IN_BIG_FLOAT * words.max(2.0).powi(2))
         };
         let (each, with_logarithms) = match precision {
             Precision::F32 | Precision::F64 => (IN_DOUBLE, LOGARITHMS_IN_VECTORS),

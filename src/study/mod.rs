@@ -151,6 +151,7 @@ impl<'a, S: ConfidenceSet> Study<'a, S> {
         precisions: Vec<Precision>,
         seconds: f64,
     ) -> Result<Self> {
+        settings.options.require_plain("a study")?;
         precisions.iter().try_for_each(|precision| check_format(precision.format()))?;
         if seconds.is_nan() || seconds <= 0.0 {
             return Err(Fault::value("the time", seconds, "positive").into());

@@ -43,6 +43,19 @@ pub(crate) struct Interval<T> {
     pub(crate) high: T,
 }
 
+impl<T: Scalar> Interval<T> {
+    pub(crate) fn negated(&self) -> Self {
+        Self { low: self.high.negated(), high: self.low.negated() }
+    }
+}
+
+impl<T: Scalar> Interval<Vec<T>> {
+    pub(crate) fn negated_each(&self) -> Self {
+        let [low, high] = [&self.high, &self.low].map(|ends| ends.iter().map(T::negated).collect());
+        Self { low, high }
+    }
+}
+
 /// An interval that holds every entry of the true F(h) - h: `shift` plus `low` to `high`, give or
 /// take `error`. The shift is kept apart because it can dwarf the rest.
 #[derive(Clone, Debug)]
@@ -197,6 +210,16 @@ impl Side {
     /// A number that is at least `error` away from a value, on this side; `None` on overflow.
     pub(crate) fn widen<T: Scalar>(self, value: &T, error: &T) -> Option<T> {
         self.sum(value, &self.outwards(error.clone()))
+    }
+
+    /// A number of another type on this side of a value.
+    pub(crate) fn round<T: Scalar, U: Scalar>(
+        self,
+        value: &T,
+        precision: U::Precision,
+    ) -> Option<U> {
+        let (near, error) = value.round_to::<U>(precision)?;
+        self.widen(&near, &error.to_scalar(precision)?)
     }
 
     /// A number on this side of `a + b`.

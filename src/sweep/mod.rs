@@ -21,7 +21,7 @@ use operator::Objective;
 pub(crate) use operator::{Discount, Operator};
 use range::Range;
 use roundoff::Roundoff;
-pub(crate) use roundoff::{Sizes, SweepError};
+pub(crate) use roundoff::{NOISE, Sizes, SweepError};
 use skipping::Skipping;
 
 use crate::error::Refusal;

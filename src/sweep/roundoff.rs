@@ -19,6 +19,9 @@ const UNCENTRED: f64 = 2.0;
 /// No kernel has more sums than this for each of its products, with those of the criterion.
 const SUMS_PER_PRODUCT: f64 = 4.0;
 
+/// A span is rounding noise if it is within this many errors of a sweep: two ends, of two sweeps.
+pub(crate) const NOISE: f64 = 4.0;
+
 /// The error of a set's maximum, for each unit of V.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Roundoff {

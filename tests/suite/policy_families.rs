@@ -8,7 +8,7 @@ use evi::{
 use rand::RngExt;
 
 use crate::support::{
-    Family, NARROW, Random, TIE_HEAVY, Wide, exact, exacts, last, pick, q, ratio, seeded,
+    Family, NARROW, Random, TIE_HEAVY, Wide, exact, exacts, last, pick, q, ratio, rounds, seeded,
     with_boxes, with_transition_rewards,
 };
 
@@ -19,11 +19,6 @@ pub(crate) const BRITTLE: Family<'_> = Family {
     support: &[1, 1, 2, 3],
     ..TIE_HEAVY
 };
-
-/// So many seeds, times `EVI_ROUNDS` if that is set.
-fn rounds(count: u64) -> u64 {
-    count * std::env::var("EVI_ROUNDS").map_or(1, |factor| factor.parse().unwrap())
-}
 
 pub(crate) fn searched<T: Scalar>(
     model: &Model<T>,

@@ -35,6 +35,11 @@ pub(crate) fn seeded(seed: u64) -> Random {
     Random::seed_from_u64(seed)
 }
 
+/// So many seeds, times `EVI_ROUNDS` if that is set.
+pub(crate) fn rounds(count: u64) -> u64 {
+    count * std::env::var("EVI_ROUNDS").map_or(1, |factor| factor.parse().unwrap())
+}
+
 pub(crate) fn q(text: &str) -> Rational {
     text.parse().unwrap()
 }

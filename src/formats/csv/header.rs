@@ -3,6 +3,7 @@
 use std::io::{BufRead, Read};
 
 use crate::error::{Error, Result};
+use crate::formats::at_line;
 use crate::model::{Estimate, Meaning};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -94,10 +95,6 @@ pub(super) fn bare(cell: &str) -> &str {
     }
     let cell = cell.trim();
     cell.strip_prefix('"').and_then(|cell| cell.strip_suffix('"')).map_or(cell, str::trim)
-}
-
-pub(super) fn at_line(line: u64, cause: impl Into<Error>) -> Error {
-    Error::Line { line, cause: Box::new(cause.into()) }
 }
 
 fn column_named(name: &str) -> Option<usize> {

@@ -6,10 +6,11 @@ use std::ops::RangeInclusive;
 
 use csv::ByteRecord;
 
-use super::header::{Column, Header, at_line, bare, reader};
+use super::header::{Column, Header, bare, reader};
 use super::marks::Marks;
 use super::tape::{Cell, Line, Run, Tape};
 use crate::error::{Error, Result};
+use crate::formats::at_line;
 use crate::limits;
 use crate::model::RowSums;
 use crate::scalar::{Decimal, Rational};

@@ -6,11 +6,11 @@ mod marks;
 mod pairs;
 mod states;
 mod tape;
-mod text;
 mod write;
 
 use std::io::Read;
 
+use super::text;
 use crate::error::Result;
 use crate::model::{Model, RowSums};
 use crate::scalar::Scalar;

@@ -2,12 +2,13 @@
 
 use std::fmt::Display;
 
-use super::header::{Column, Header, at_line};
+use super::header::{Column, Header};
 use super::lines::Table;
 use super::states::States;
 use super::tape::{Line, Run, Tape};
 use crate::error::{Error, Fault, Result};
-use crate::model::{Field, Meaning, Model, Place, RowSums, Transcriber, Written};
+use crate::formats::at_line;
+use crate::model::{Absorbing, Field, Meaning, Model, Place, RowSums, Transcriber, Written};
 use crate::scalar::{Numeral, Scalar};
 
 /// The list of runs shrinks as the model grows, by about a reel of the tape at a time.
@@ -53,7 +54,7 @@ pub(super) fn assemble<T: Scalar>(
         };
         lines.terminal = terminal.binary_search(&state).is_ok();
         if next_action(&runs).is_none() {
-            model.add(place(any_action), &Absorbing(state))?;
+            model.add(place(any_action), &Absorbing { state, reward: Numeral::ZERO })?;
         }
         while let Some(action) = next_action(&runs) {
             lines.gather(&mut runs)?;
@@ -158,34 +159,5 @@ impl Written for PairLines<'_> {
     fn refused(&self, fault: Fault) -> Error {
         let first = self.lines.iter().map(|line| line.number).min().unwrap_or(self.header.line);
         at_line(first, fault.at(self.runs[0].state as usize, self.runs[0].action as usize))
-    }
-}
-
-/// The one pair of a terminal state that has no lines.
-struct Absorbing(u32);
-
-impl Written for Absorbing {
-    fn transitions(&self) -> usize {
-        1
-    }
-
-    fn next(&self, _: usize) -> u32 {
-        self.0
-    }
-
-    fn next_as_written(&self, _: usize) -> u32 {
-        self.0
-    }
-
-    fn numeral(&self, _: usize, field: Field) -> Numeral<'_> {
-        Numeral::whole((!matches!(field, Field::Reward | Field::Radius)).into())
-    }
-
-    fn misread(&self, _: usize, _: Field, cause: &dyn Display) -> Error {
-        Error::Layout(cause.to_string())
-    }
-
-    fn refused(&self, fault: Fault) -> Error {
-        fault.into()
     }
 }

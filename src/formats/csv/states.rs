@@ -2,10 +2,11 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::header::{Column, Header, at_line};
+use super::header::{Column, Header};
 use super::lines::Table;
 use super::tape::{Line, Run};
 use crate::error::{Error, Result};
+use crate::formats::at_line;
 use crate::scalar::Rational;
 
 /// All numbers are the file's, but for the results of [`index`](Self::index).

@@ -19,9 +19,10 @@ use nalgebra::DVector;
 use super::game::Game;
 use super::improve::Evaluated;
 use crate::criteria::{Bound, Gains};
+use crate::ending::Ending;
 use crate::kernel::Direction;
 use crate::scalar::{Arithmetic, Magnitude, Scalar, slices};
-use crate::solve::{Ending, Solution};
+use crate::solve::Solution;
 use crate::sweep::{Interval, Side, TOLERANCES};
 
 /// The solution of a policy that seems optimal, if bounds can be proved for it.

@@ -8,7 +8,7 @@ mod row;
 use super::analysis::{
     PLAIN_HEADROOM, REWARD_ROUNDINGS, Shape, concave_in_radius, polytope_roundoff,
 };
-use super::{Analysis, ConfidenceSet, Properties, Ranking, SetKernel, set_kernel};
+use super::{Allowed, Analysis, ConfidenceSet, Properties, Ranking, Room, SetKernel, set_kernel};
 use crate::kernel::Sorting;
 use crate::model::layout::SHORT;
 use crate::model::{ModelView, Pair};
@@ -64,6 +64,15 @@ impl ConfidenceSet for Boxes {
         }
         let open = pair.bounds().filter(|(_, _, upper)| *upper > pair.zero);
         (pair.radius == pair.zero).then(|| open.map(|(next, ..)| next).collect())
+    }
+
+    fn room<T: Scalar>(&self, pair: &Pair<'_, T>, allowed: Allowed<'_>) -> Option<Room<T>> {
+        Some(row::room(pair, allowed))
+    }
+
+    fn free_mass<T: Scalar>(&self, pair: &Pair<'_, T>) -> Option<T> {
+        let left = || pair.bounds().fold(pair.zero.one_like(), |left, (_, lower, _)| left - lower);
+        pair.row.is_bounded().then(left)
     }
 
     fn kernel<T: Scalar>(&self, model: &ModelView<'_, T>) -> Option<SetKernel<T>> {

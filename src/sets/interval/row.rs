@@ -2,7 +2,7 @@
 
 use crate::model::Pair;
 use crate::scalar::{Arithmetic, Scalar};
-use crate::sets::Ranking;
+use crate::sets::{Allowed, Ranking, Room};
 
 /// Starts every state at its lower bound and hands out the rest from the top state down.
 pub(super) fn fill<T: Scalar>(
@@ -50,6 +50,28 @@ pub(super) fn fill<T: Scalar>(
     if let [(_, only)] = &mut row[..] {
         *only = one;
     }
+}
+
+/// A box keeps to some states if it can empty each of the others, and has room for their mass.
+pub(super) fn room<T: Scalar>(pair: &Pair<'_, T>, allowed: Allowed<'_>) -> Room<T> {
+    let (zero, radius) = (pair.zero, pair.radius);
+    let room_of = |states: usize| zero.constant(states as f64) * radius;
+    if !pair.row.is_bounded() {
+        let shut = || pair.transitions().filter(|(next, _)| !(allowed.has)(*next)).map(|(_, p)| p);
+        let Some(largest) = shut().reduce(T::greater) else { return Room::Enough };
+        let left = shut().fold(room_of(allowed.count), |left, p| left - p);
+        return Room::Spare(left.lesser(&radius.minus(largest)).clone());
+    }
+    let (mut spare, mut unlisted) = (-zero.one_like(), allowed.count);
+    for (next, lower, upper) in pair.bounds() {
+        if (allowed.has)(next) {
+            spare += upper;
+            unlisted -= 1;
+        } else if lower > zero {
+            return Room::Lacking;
+        }
+    }
+    Room::Spare(spare + room_of(unlisted))
 }
 
 /// Whether a pair's bounds hold its centre and no other row.

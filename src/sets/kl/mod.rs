@@ -7,7 +7,8 @@ mod search;
 use super::analysis::{PLAIN_HEADROOM, REWARD_ROUNDINGS, Shape, concave_in_radius};
 use super::any::{NO_LOGARITHM, has_logarithm};
 use super::{
-    Analysis, ConfidenceSet, Properties, Ranking, SetKernel, longest_in_outlook, set_kernel,
+    Allowed, Analysis, ConfidenceSet, Properties, Ranking, Room, SetKernel, longest_in_outlook,
+    set_kernel,
 };
 use crate::kernel::{LOGARITHM_ROUNDINGS, Sorting};
 use crate::limits;
@@ -61,6 +62,15 @@ impl ConfidenceSet for KlBalls {
 
     fn reach<T: Scalar>(&self, pair: &Pair<'_, T>) -> Option<Vec<usize>> {
         pair.unmoved_reach()
+    }
+
+    /// A row that empties an entry is infinitely far from the centre.
+    fn room<T: Scalar>(&self, pair: &Pair<'_, T>, allowed: Allowed<'_>) -> Option<Room<T>> {
+        Some(if pair.transitions().all(|(next, _)| (allowed.has)(next)) {
+            Room::Enough
+        } else {
+            Room::Lacking
+        })
     }
 
     fn kernel<T: Scalar>(&self, model: &ModelView<'_, T>) -> Option<SetKernel<T>> {

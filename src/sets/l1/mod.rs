@@ -8,10 +8,11 @@ use super::analysis::{
     PLAIN_HEADROOM, REWARD_ROUNDINGS, Shape, concave_in_radius, polytope_roundoff,
 };
 use super::{
-    Analysis, ConfidenceSet, Properties, Ranking, SetKernel, longest_in_outlook, set_kernel,
+    Allowed, Analysis, ConfidenceSet, Properties, Ranking, Room, SetKernel, longest_in_outlook,
+    set_kernel,
 };
 use crate::kernel::{Reach, Sorting};
-use crate::model::{ModelView, Pair};
+use crate::model::{ModelView, Pair, budget};
 use crate::scalar::{Magnitude, Scalar};
 use kernel::{L1, LEAST_GUESS};
 
@@ -61,6 +62,15 @@ impl<const ON_SUPPORT: bool> ConfidenceSet for L1Balls<ON_SUPPORT> {
 
     fn reach<T: Scalar>(&self, pair: &Pair<'_, T>) -> Option<Vec<usize>> {
         pair.unmoved_reach().or_else(|| ON_SUPPORT.then(|| pair.support().collect()))
+    }
+
+    fn room<T: Scalar>(&self, pair: &Pair<'_, T>, allowed: Allowed<'_>) -> Option<Room<T>> {
+        let shut = pair.transitions().filter(|(next, _)| !(allowed.has)(*next));
+        Some(match shut.map(|(_, p)| p.clone()).reduce(|a, b| a + b) {
+            None => Room::Enough,
+            Some(_) if allowed.count == 0 => Room::Lacking,
+            Some(mass) => Room::Spare(budget(pair.radius) - mass),
+        })
     }
 
     fn kernel<T: Scalar>(&self, model: &ModelView<'_, T>) -> Option<SetKernel<T>> {

@@ -1,7 +1,20 @@
 //! How a run ended, and what to do about it.
 
-use super::probe::Gap;
 use crate::error::{Doubt, Error, Outcome, Refusal};
+
+/// A state, and a bound on its optimal gain.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct GainBound {
+    pub(crate) state: usize,
+    pub(crate) gain: f64,
+}
+
+/// Proof that the optimal gain differs between states.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Gap {
+    pub(crate) at_least: GainBound,
+    pub(crate) at_most: GainBound,
+}
 
 /// An [`Outcome`] with its cause.
 #[derive(Clone, Copy, Debug)]
@@ -18,6 +31,14 @@ pub(crate) enum Ending {
     Outgrown(u64),
     /// An exact bias has more digits in all than the limit.
     TooManyDigits,
+    /// Rounding hides whether nature can close a way out of this state, or whether a step there is free.
+    Unsure {
+        state: usize,
+    },
+    /// Sweeps have all but stopped, further than epsilon from the totals.
+    Creeping,
+    /// The bounds on the totals stay apart, in a game with rewards of both signs.
+    Contested,
     Cycle,
     UnequalGains(Gap),
     Capped,
@@ -43,6 +64,17 @@ impl Ending {
         matches!(self, Self::Converged)
     }
 
+    /// The same for rewards of the other sign.
+    pub(crate) fn negated(self) -> Self {
+        let turned = |bound: GainBound| GainBound { gain: -bound.gain, ..bound };
+        match self {
+            Self::UnequalGains(Gap { at_least, at_most }) => {
+                Self::UnequalGains(Gap { at_least: turned(at_most), at_most: turned(at_least) })
+            }
+            other => other,
+        }
+    }
+
     pub(crate) fn outcome(self) -> Outcome {
         match self {
             Self::Converged => Outcome::Converged,
@@ -50,6 +82,9 @@ impl Ending {
             | Self::Unproved { .. }
             | Self::Outgrown(_)
             | Self::TooManyDigits
+            | Self::Unsure { .. }
+            | Self::Creeping
+            | Self::Contested
             | Self::Undecided(_) => Outcome::PrecisionLimit,
             Self::Cycle => Outcome::Cycle,
             Self::UnequalGains(_) => Outcome::UnequalGains,
@@ -81,6 +116,18 @@ impl Ending {
             Self::Outgrown(bits) => format!(
                 "the exact numbers outgrew {bits} bits; allow more bits with `max_bits`, or use a float{faster}"
             ),
+            Self::Unsure { state } => format!(
+                "rounding hides whether a play can go on for ever, as from state {}; give the \
+                 model's original numbers more bits, or use exact arithmetic",
+                state + first_state
+            ),
+            Self::Creeping => format!(
+                "{outcome}: the sweeps have all but stopped short of the totals; use more bits{faster}"
+            ),
+            Self::Contested => "the bounds on the totals stay apart, as they may if rewards have \
+                 both signs and a hostile nature can keep a play going for nothing; give every \
+                 step a cost, or use more bits"
+                .into(),
             Self::Cycle => format!("{outcome}; use the aperiodicity transform{faster}"),
             Self::UnequalGains(Gap { at_least, at_most }) => format!(
                 "{outcome}: it is at least {} from state {} but at most {} from state {}; \
