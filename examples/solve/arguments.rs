@@ -60,8 +60,9 @@ pub(crate) enum Arithmetic {
 }
 
 fn archive(name: &str) -> Result<PathBuf, &'static str> {
-    Some(name.into())
-        .filter(|_| name.to_lowercase().ends_with(".npz"))
+    name.to_lowercase()
+        .ends_with(".npz")
+        .then(|| name.into())
         .ok_or("expected a name that ends in .npz; --json prints JSON")
 }
 

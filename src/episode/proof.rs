@@ -94,7 +94,7 @@ impl<T: Scalar> Solo<'_, T> {
             Gauge::new(self, errors, Split { base: &self.totals, rest }),
             Vec::with_capacity(self.menu.rewards.len()),
         );
-        for node in 0..self.nodes.count() {
+        for node in 0..self.nodes.sink() {
             for exit in self.menu.exits(node) {
                 let excess = gauge.excess(node, exit).ok_or(Ending::Rounding)?;
                 // No totals can help an exit that does not leave.
@@ -104,6 +104,8 @@ impl<T: Scalar> Solo<'_, T> {
                 all.push(excess);
             }
         }
+        // The totals of the ends are exact.
+        all.resize(self.menu.rewards.len(), self.arena.model.zero().clone());
         Ok(all)
     }
 

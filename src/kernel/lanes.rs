@@ -224,13 +224,7 @@ fn out_of_line<S: Simd>(simd: S, work: impl FnOnce()) {
     simd.vectorize(work);
 }
 
-/// Safe code can give the hint only from Rust 1.95 on.
-#[rustversion::before(1.95)]
-#[inline(always)]
-fn prefetch(_: Level, _: *const i8) {}
-
 /// A hint, given only on the processors where it has been measured to help.
-#[rustversion::since(1.95)]
 #[inline(always)]
 #[cfg_attr(not(target_arch = "x86_64"), allow(unused_variables))]
 fn prefetch(level: Level, address: *const i8) {

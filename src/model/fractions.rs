@@ -110,7 +110,7 @@ impl<T: Scalar> ModelView<'_, T> {
             radii.take(|| Denominator::of(pair.radius).0);
             for entry in pair.entries() {
                 let bounds = entry.bounds.into_iter().flat_map(<[_; 2]>::from);
-                let centre = Some(entry.probability).filter(|_| self.has_centres());
+                let centre = self.has_centres().then_some(entry.probability);
                 bounds.chain(centre).for_each(|number| rows.take(|| Denominator::of(number).0));
             }
             if !rows.is_known() {

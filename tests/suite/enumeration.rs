@@ -100,7 +100,7 @@ pub(crate) fn chain_totals(rows: &[&Vec<Rational>], rewards: &[Rational]) -> Opt
     // What is earned until the chain gets to a state where it stops.
     let until = |stops: &dyn Fn(usize) -> bool| {
         let equation = |from: usize| {
-            let entry = |to| {
+            let entry = |to: usize| {
                 Rational::from(i64::from(from == to))
                     - if stops(from) { zero() } else { rows[from][to].clone() }
             };

@@ -15,7 +15,7 @@ use crate::support::{
 /// Through a format that describes itself, and then one that does not.
 fn restored<V: Serialize + DeserializeOwned>(value: &V) -> V {
     let from_text: V = serde_json::from_str(&serde_json::to_string(value).unwrap()).unwrap();
-    postcard::from_bytes(&postcard::to_allocvec(&from_text).unwrap()).unwrap()
+    postcard::from_bytes(&postcard::to_vec(&from_text).unwrap()).unwrap()
 }
 
 fn comes_back<T: Scalar<Precision: Serialize + DeserializeOwned>>(model: &Model<T>, case: &str) {
