@@ -1,6 +1,8 @@
 //! The tables of `docs/performance.md`. `cargo bench --all-features` prints them all, and
 //! `cargo bench --all-features --bench speed -- solves sets` just those named.
 
+mod goal_models;
+mod goals;
 mod interfaces;
 mod jobs;
 mod learning;
@@ -18,7 +20,7 @@ mod timing;
 
 type Table = fn() -> evi::Result<()>;
 
-const TABLES: [(&str, Table); 22] = [
+const TABLES: [(&str, Table); 23] = [
     ("arrays", jobs::from_arrays),
     ("rows", jobs::from_rows),
     ("edits", jobs::edits_and_results),
@@ -38,6 +40,7 @@ const TABLES: [(&str, Table); 22] = [
     ("digits", policies::many_digits),
     ("diameter", policies::diameters),
     ("exact-gain", policies::exact_gain),
+    ("goals", goals::from_files),
     ("learning", learning::against_simulation),
     ("early", learning::early_steps),
     ("interfaces", interfaces::at_two_sizes),

@@ -16,16 +16,21 @@ pub(super) const ENTRY_WORK: u64 = 40;
 pub(super) struct Offer<'a, T> {
     pub(super) menu: &'a Menu<T>,
     pub(super) rewards: &'a [T],
+    /// A node whose exit is worth this much keeps it.
+    pub(super) enough: Option<&'a T>,
 }
 
-impl<T: Scalar> Offer<'_, T> {
-    #[inline]
+impl<'a, T: Scalar> Offer<'a, T> {
+    pub(super) fn new(menu: &'a Menu<T>, rewards: &'a [T]) -> Self {
+        Self { menu, rewards, enough: None }
+    }
+
+    #[inline(always)]
     pub(super) fn worth(&self, exit: usize, totals: &[T], term: &mut T) -> T {
         let mut worth = self.rewards[exit].clone();
-        self.menu
-            .rows
-            .row(exit)
-            .for_each(|(next, mass)| worth.add_product(mass, &totals[next], term));
+        for (next, mass) in self.menu.rows.row(exit) {
+            worth.add_product(mass, &totals[next], term);
+        }
         worth
     }
 }
@@ -44,14 +49,20 @@ impl Choices {
         self.0[node] as usize
     }
 
+    /// A node's exit, if it has one that leaves.
+    #[inline]
+    pub(super) fn held<T: Scalar>(&self, menu: &Menu<T>, node: usize) -> Option<usize> {
+        Some(self.of(node)).filter(|exit| menu.exits(node).contains(exit) && menu.leaves(*exit))
+    }
+
     fn sink(&self) -> usize {
         self.0.len() - 2
     }
 
     /// Takes a node's best exit if that gains more than rounding and the `least`. Gives what the
     /// exit that it then holds is worth, and whether it has switched.
-    #[inline]
-    fn improve_one<T: Scalar>(
+    #[inline(always)]
+    pub(super) fn improve_one<T: Scalar>(
         &mut self,
         offer: &Offer<'_, T>,
         node: usize,
@@ -60,8 +71,10 @@ impl Choices {
         term: &mut T,
     ) -> Option<(T, bool)> {
         let (menu, held) = (offer.menu, self.of(node));
-        let is_held = menu.exits(node).contains(&held) && menu.leaves(held);
-        let mut leader = is_held.then(|| (offer.worth(held, totals, term), false));
+        let mut leader = self.held(menu, node).map(|held| (offer.worth(held, totals, term), false));
+        if leader.as_ref().zip(offer.enough).is_some_and(|((worth, _), enough)| worth >= enough) {
+            return leader;
+        }
         for exit in menu.exits(node).filter(|&exit| exit != held && menu.leaves(exit)) {
             let worth = offer.worth(exit, totals, term);
             let beats = |(best, _): &(T, bool)| {
@@ -89,35 +102,6 @@ impl Choices {
         let switched = (0..self.0.len())
             .filter_map(|node| self.improve_one(offer, node, totals, least, &mut term));
         switched.fold(false, |any, (_, switched)| any | switched)
-    }
-
-    /// Goes on from the totals of earlier choices with Gauss-Seidel passes, best node first, which carry
-    /// good news far.
-    pub(super) fn look_ahead<T: Scalar>(
-        &mut self,
-        offer: &Offer<'_, T>,
-        totals: &[T],
-        least: Magnitude,
-        passes: u64,
-    ) {
-        let (mut totals, mut term) = (totals.to_vec(), totals[0].zero_like());
-        let mut order: Vec<(f64, u32)> =
-            totals.iter().map(|total| -total.to_f64()).zip(0..).collect();
-        order.sort_unstable_by(|a, b| a.0.total_cmp(&b.0).then(a.1.cmp(&b.1)));
-        for _ in 0..passes {
-            let mut has_switched = false;
-            for node in order.iter().map(|entry| entry.1 as usize) {
-                if let Some((worth, switched)) =
-                    self.improve_one(offer, node, &totals, least, &mut term)
-                {
-                    has_switched |= switched;
-                    totals[node] = worth.greater(&totals[node]).clone();
-                }
-            }
-            if !has_switched {
-                break;
-            }
-        }
     }
 
     /// For each node, those whose exits lead there.

@@ -6,7 +6,7 @@ use super::solo::Solo;
 use super::ways::Freedom;
 use crate::model::Slip;
 use crate::scalar::{Arithmetic, Magnitude, Scalar, slices};
-use crate::sweep::{Operator, Side, Sweep};
+use crate::sweep::{Operator, Sweep};
 
 /// The roundings of a term beside those of its sum: dividing its mass, two differences and their sum,
 /// the product, and adding the reward. The sum of the terms' sizes has as many again.
@@ -20,22 +20,27 @@ const SHOWING_ROUNDINGS: f64 = 4.0;
 const TWICE: f64 = 2.0;
 
 /// The errors of a model and its arithmetic.
-#[derive(Clone, Copy)]
-pub(super) struct Errors {
-    /// Relative to the terms of an exit's sum; and more, for a forced row's.
+pub(super) struct Errors<T> {
+    /// Relative to the terms of an exit's sum.
     summing: Magnitude,
-    entrywise: Magnitude,
+    /// The same in the scalar, and with the errors of a forced pair's numbers; `None` if they overflow.
+    plain: Option<Plain<T>>,
     /// Those of a row that nature chooses, for each unit of the span of what it is shown.
     choosing: Magnitude,
     showing: Magnitude,
-    underflow: Magnitude,
     reward: Slip,
     listed_reward: Slip,
 }
 
-impl Errors {
+struct Plain<T> {
+    of_moves: T,
+    of_reward: T,
+    underflow: T,
+}
+
+impl<T: Scalar> Errors<T> {
     /// With a `strictness`, every reward counts as that share better than it is.
-    pub(super) fn new<T: Scalar>(arena: &Arena<'_, T>, strictness: Magnitude) -> Self {
+    pub(super) fn new(arena: &Arena<'_, T>, strictness: Magnitude) -> Self {
         let (model, set) = (arena.model, arena.nature.set);
         let (format, rounding) = (model.format(), model.rounding());
         let mut choosing = strictness;
@@ -51,12 +56,25 @@ impl Errors {
                 + (format.compounded(set.roundoff(entries)) + input) * TWICE
                 + arena.nature.doubt;
         }
+        let summing = format.compounded(TWICE * entries as f64 + TERM_ROUNDINGS) + strictness;
+        let of_reward = if rounding.reward.relative.is_finite() {
+            rounding.reward.relative
+        } else {
+            Magnitude::ZERO
+        };
+        let scalar = |error: Magnitude| (error + error * summing).to_scalar(model.precision());
+        let plain = || {
+            Some(Plain {
+                of_moves: scalar(summing + model.entrywise_error())?,
+                of_reward: scalar(summing + of_reward)?,
+                underflow: scalar(format.underflow() * (TWICE * entries as f64 + TERM_ROUNDINGS))?,
+            })
+        };
         Self {
-            summing: format.compounded(TWICE * entries as f64 + TERM_ROUNDINGS) + strictness,
-            entrywise: model.entrywise_error(),
+            summing,
+            plain: plain(),
             choosing,
             showing: format.compounded(SHOWING_ROUNDINGS),
-            underflow: format.underflow() * (TWICE * entries as f64),
             reward: rounding.reward,
             listed_reward: rounding.reward.max(rounding.transition_reward),
         }
@@ -76,7 +94,7 @@ pub(super) struct Split<'a, T> {
 
 pub(super) struct Gauge<'a, T: Scalar> {
     solo: &'a Solo<'a, T>,
-    errors: Errors,
+    errors: &'a Errors<T>,
     totals: Split<'a, T>,
     /// Of all the totals, and with that of the rewards how far off nature is shown an infinite one.
     span: Magnitude,
@@ -84,7 +102,7 @@ pub(super) struct Gauge<'a, T: Scalar> {
 }
 
 impl<'a, T: Scalar> Gauge<'a, T> {
-    pub(super) fn new(solo: &'a Solo<'a, T>, errors: Errors, totals: Split<'a, T>) -> Self {
+    pub(super) fn new(solo: &'a Solo<'a, T>, errors: &'a Errors<T>, totals: Split<'a, T>) -> Self {
         let span = Magnitude::of(&slices::span(totals.base))
             + totals.rest.map_or(Magnitude::ZERO, |rest| Magnitude::of(&slices::span(rest)));
         let mut deterrent = Magnitude::ZERO;
@@ -121,32 +139,35 @@ impl<'a, T: Scalar> Gauge<'a, T> {
             value += rise * mass;
             moved += size * mass;
         }
-        let (reward, moved, duration) =
-            (Magnitude::of(&menu.rewards[exit]), Magnitude::of(&moved), menu.durations[exit]);
-        let is_level = reward.is_zero()
-            && moved.is_zero()
-            && menu.rows.row(exit).all(|(next, _)| self.rise(node, next).1 == value);
-        let mut error = errors.summing * (reward + moved)
-            + if is_level { Magnitude::ZERO } else { errors.underflow };
-        let (arena, own) = (self.solo.arena, || Magnitude::of(&self.totals.base[node]));
-        error = error
-            + match menu.sources[exit] {
-                Source::Rest => Magnitude::ZERO,
-                Source::Row { pair } if arena.ways.is_forced(pair as usize) => {
-                    let slip =
-                        Slip { absolute: errors.reward.absolute * duration, ..errors.reward };
-                    errors.entrywise * moved + error_of(slip, reward * TWICE)
-                }
-                Source::Row { pair } => duration * self.of_choice(node, pair as usize, own()),
-                Source::Leak { .. } if !menu.leaves(exit) && reward.is_zero() => Magnitude::ZERO,
-                Source::Leak { pair, .. } => {
-                    let is_picked =
-                        matches!(arena.ways.freedom(pair as usize), Freedom::Anywhere(_));
-                    error_of(errors.listed_reward, reward)
-                        + errors.showing * (own() + moved) * f64::from(is_picked)
-                }
-            };
-        Side::Above.widen(&value, &error.to_scalar(value.precision())?)
+        let (arena, reward, plain) = (self.solo.arena, &menu.rewards[exit], errors.plain.as_ref()?);
+        let zero = arena.model.zero();
+        let is_level = *reward == *zero
+            && moved == *zero
+            && menu.rows.row(exit).all(|(next, _)| self.rise(node, next).1 == *zero);
+        let mut error = moved.times(&plain.of_moves) + reward.absolute() * &plain.of_reward;
+        if !is_level {
+            error += &plain.underflow;
+        }
+        let own = || Magnitude::of(&self.totals.base[node]);
+        let further = match menu.sources[exit] {
+            Source::Rest => Magnitude::ZERO,
+            Source::Row { pair } if !arena.ways.is_forced(pair as usize) => {
+                menu.durations[exit] * self.of_choice(node, pair as usize, own())
+            }
+            Source::Row { .. } if errors.reward.relative.is_finite() => Magnitude::ZERO,
+            Source::Row { .. } => menu.durations[exit] * errors.reward.absolute,
+            Source::Leak { .. } if !menu.leaves(exit) && reward == zero => Magnitude::ZERO,
+            Source::Leak { pair, .. } => {
+                let is_picked = matches!(arena.ways.freedom(pair as usize), Freedom::Anywhere(_));
+                error_of(errors.listed_reward, Magnitude::of(reward))
+                    + errors.showing * (own() + Magnitude::of(&moved)) * f64::from(is_picked)
+            }
+        };
+        if !further.is_zero() {
+            error += (further + further * errors.summing).to_scalar::<T>(zero.precision())?;
+        }
+        // Rounding the last sum cannot change its sign, which is all that counts.
+        Some(value + error).filter(T::is_finite)
     }
 
     /// The error in one step of a row that nature has chosen, from a total of this size.

@@ -6,6 +6,7 @@
 
 mod arena;
 mod board;
+mod budget;
 mod choices;
 mod components;
 mod duel;
@@ -15,9 +16,12 @@ mod menu;
 mod nature;
 mod nodes;
 mod plan;
+mod plateaus;
 mod proof;
 mod proved;
 mod region;
+mod relaxation;
+mod search;
 mod solo;
 mod totals;
 mod ways;
@@ -25,8 +29,8 @@ mod winning;
 
 use std::cmp::Ordering;
 
+pub(crate) use budget::Budget;
 pub(crate) use proved::{Play, Proved};
-pub(crate) use solo::Budget;
 pub use totals::Total;
 pub(crate) use totals::{Sign, Totals};
 
@@ -43,6 +47,7 @@ use arena::Arena;
 use board::Board;
 use excess::Errors;
 use nature::Nature;
+use proof::Demand;
 use region::{Fate, Recurring, Region, wanting};
 use solo::Solo;
 use ways::Ways;
@@ -247,7 +252,7 @@ impl Episode {
         let double =
             model.convert::<f64>().ok().filter(|double| !double.rounding().lost_a_way())?;
         let totals = self.in_arena(&double, &set.in_f64(), |arena| {
-            duel::Duel::new(arena, self.sign, &self.guess(arena, None), budget)
+            duel::Duel::new(arena, self.sign, &self.guess(arena, None), None, budget)
                 .map(|duel| duel.totals())
         });
         // Its last policy is only evaluated again.
@@ -291,8 +296,12 @@ fn check_cycles_lose<T: Scalar>(arena: &Arena<'_, T>) -> Result<()> {
             Solo::new(arena, arena.agents_side(None, &zeros)?, &zeros, &mut budget)?;
         nodes.may_rest.fill(true);
         let mut solo = Solo::on(arena, side, nodes, &zeros);
-        solo.solve(&mut budget)?;
-        solo.bound(Errors::new(arena, Magnitude::new(STRICTNESS)), Magnitude::INFINITE, &mut budget)
+        solo.solve(None, &mut budget)?;
+        let errors = Errors::new(arena, Magnitude::new(STRICTNESS));
+        solo.bound(
+            Demand { errors: &errors, tolerance: Magnitude::INFINITE, toll: None },
+            &mut budget,
+        )
     };
     let what = "rewards of both signs that recur, unless every cycle that has them loses on average; use a \
                 discount, a horizon or the average reward";

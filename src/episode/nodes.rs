@@ -44,12 +44,13 @@ impl Nodes {
         Self { classes: Classes::new(of_state, count), members, may_rest }
     }
 
-    /// Joins the nodes that have the same label, which is below their count.
+    /// Joins the nodes that have the same label. One that is the number of an end joins that.
     pub(super) fn joined(&self, labels: &[u32]) -> Self {
         let (mut firsts, mut may_rest) =
             (vec![Classes::NONE; self.count()], vec![false; self.count()]);
         let node =
             |&old: &u32| match labels.get(old as usize).filter(|_| (old as usize) < self.sink()) {
+                Some(&label) if label as usize >= self.sink() => label,
                 Some(&label) => {
                     let first = &mut firsts[label as usize];
                     *first = old.min(*first);

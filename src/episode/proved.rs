@@ -4,15 +4,18 @@ use std::cmp::Ordering;
 
 use super::Episode;
 use super::arena::Arena;
+use super::budget::Budget;
 use super::duel::{Duel, Outcome};
 use super::region::Fate;
-use super::solo::Budget;
 use super::totals::{Sign, Totals};
 use crate::chain::Rows;
 use crate::ending::Ending;
 use crate::kernel::Direction;
 use crate::scalar::{Arithmetic, Magnitude, Scalar};
 use crate::sweep::Interval;
+
+/// With up to this many open states, linear solves take next to no time.
+const SMALL: usize = 200;
 
 #[derive(Clone, Debug)]
 pub(crate) struct Proved<T> {
@@ -29,6 +32,8 @@ pub(crate) struct Play<T> {
 }
 
 impl<T: Scalar> Proved<T> {
+    /// Large models are first solved roughly, under a toll, and small ones to the last digit. If that
+    /// leaves the bounds too far apart, the other way is tried from there.
     pub(super) fn new(
         episode: &Episode,
         arena: &Arena<'_, T>,
@@ -36,7 +41,40 @@ impl<T: Scalar> Proved<T> {
         tolerance: Magnitude,
         budget: &mut Budget<'_>,
     ) -> Result<Self, Ending> {
-        let duel = Duel::new(arena, episode.sign, &episode.guess(arena, guess), budget)?;
+        let (format, may_toll) = (
+            arena.model.format(),
+            arena.model.format().bits().is_some() && !arena.payoff.has_dual_type(),
+        );
+        let is_large = may_toll && format.fits_f64() && arena.open_states().nth(SMALL).is_some();
+        let first = Self::attempt(episode, arena, guess, tolerance, is_large, budget);
+        let (Ok(Self { ending, .. }) | Err(ending)) = &first;
+        if !may_toll || !matches!(ending, Ending::Rounding | Ending::Contested | Ending::Overflow) {
+            return first;
+        }
+        let guess = first.as_ref().ok().map(|first| &first.totals.values[..]).or(guess);
+        match (Self::attempt(episode, arena, guess, tolerance, !is_large, budget), first) {
+            (Ok(second), Ok(first)) => {
+                Ok(if second.totals.error() < first.totals.error() { second } else { first })
+            }
+            (second, first) => second.or(first),
+        }
+    }
+
+    fn attempt(
+        episode: &Episode,
+        arena: &Arena<'_, T>,
+        guess: Option<&[T]>,
+        tolerance: Magnitude,
+        is_rough: bool,
+        budget: &mut Budget<'_>,
+    ) -> Result<Self, Ending> {
+        let duel = Duel::new(
+            arena,
+            episode.sign,
+            &episode.guess(arena, guess),
+            is_rough.then_some(tolerance),
+            budget,
+        )?;
         let (mut values, searched) = (duel.totals(), duel.ending);
         match searched {
             Ending::Converged | Ending::Capped | Ending::Stopped => {}
@@ -76,7 +114,9 @@ impl<T: Scalar> Proved<T> {
         let totals = Totals { values, bounds, infinite, infinity: episode.sign };
         let is_contested = episode.has_both_signs()
             && arena.direction == Direction::Pessimistic
-            && !arena.ways.are_all_forced();
+            && !arena.ways.are_all_forced()
+            && totals.error()
+                > Magnitude::largest(&totals.values) * arena.model.format().roundoff().sqrt();
         let ending = match (unsure, failure) {
             _ if totals.error().is_below(tolerance) => Ending::Converged,
             (Some(state), _) => Ending::Unsure { state },

@@ -1,76 +1,16 @@
-//! Policy iteration for one side. From choices that end, it only ever comes to others that do.
-
-use std::ops::ControlFlow;
+//! The problem of one side, with its present choices and totals.
 
 use super::arena::Arena;
 use super::board::{Steps, Subset};
-use super::choices::{Choices, ENTRY_WORK, Ended, Offer, ROOM};
+use super::budget::Budget;
+use super::choices::{Choices, Ended};
 use super::components::end_components;
 use super::menu::{Menu, Side};
 use super::nodes::Nodes;
-use crate::chain::{Allowance, ChainSolver};
+use crate::chain::ChainSolver;
 use crate::ending::Ending;
-use crate::kernel::Direction;
-use crate::limits;
 use crate::model::Graph;
-use crate::scalar::{Arithmetic, Magnitude, Scalar};
-
-/// Passes look ahead for this share of an evaluation's work, and this often at least.
-const LOOKAHEAD_SHARE: u64 = 2;
-const LEAST_PASSES: u64 = 2;
-
-/// A search has done what rounding allows when this many rounds have not raised its totals.
-const IDLE_ROUNDS: u32 = 3;
-
-/// What a search has used and may use.
-pub(crate) struct Budget<'a> {
-    pub(super) chains: ChainSolver,
-    pub(crate) policies: u64,
-    most_policies: u64,
-    /// Is told the policies so far.
-    watcher: Option<&'a mut dyn FnMut(u64) -> ControlFlow<()>>,
-}
-
-impl<'a> Budget<'a> {
-    /// A cap on the policies replaces the limit on work.
-    pub(crate) fn new(
-        max_bits: u64,
-        most_policies: Option<u64>,
-        watcher: Option<&'a mut dyn FnMut(u64) -> ControlFlow<()>>,
-    ) -> Self {
-        let allowance =
-            Allowance { max_bits, work: most_policies.map_or(limits::WORK, |_| u64::MAX) };
-        Self {
-            chains: ChainSolver::new(allowance),
-            policies: 0,
-            most_policies: most_policies.unwrap_or(limits::DEFAULT_POLICIES),
-            watcher,
-        }
-    }
-}
-
-/// Counts the rounds in which rounding is all that has moved some totals.
-#[derive(Default)]
-pub(super) struct Patience(u32);
-
-impl Patience {
-    /// Whether to go on after totals that should have risen, or with `Pessimistic` fallen.
-    pub(super) fn lasts<T: Scalar>(&mut self, old: &[T], new: &[T], aim: Direction) -> bool {
-        let rise = aim.orient(
-            old.iter().zip(new).fold(old[0].zero_like(), |sum, (old, new)| sum + new.minus(old)),
-        );
-        self.0 += u32::from(rise <= rise.zero_like() || Magnitude::of(&rise) <= noise(new));
-        self.0 < IDLE_ROUNDS
-    }
-}
-
-/// What a linear solve may leave in the equation of any of some totals.
-pub(super) fn noise<T: Scalar>(totals: &[T]) -> Magnitude {
-    match T::format(totals[0].precision()).roundoff() {
-        exact if exact.is_zero() => exact,
-        roundoff => Magnitude::largest(totals) * roundoff * (2.0 * ROOM),
-    }
-}
+use crate::scalar::{Arithmetic, Scalar};
 
 pub(super) struct Solo<'a, T: Scalar> {
     pub(super) arena: &'a Arena<'a, T>,
@@ -201,75 +141,5 @@ impl<'a, T: Scalar> Solo<'a, T> {
         };
         let is_wanted = !chains.has_begun() && menu.rows.masses.len() <= MOST_ENTRIES * count;
         chains.expect(is_wanted.then(|| Graph::from_lists(count, list)), self.nodes.sink());
-    }
-
-    /// Improves the choices until none is better. They end even if it is cut short.
-    pub(super) fn solve(&mut self, budget: &mut Budget<'_>) -> Result<(), Ending> {
-        self.announce(&mut budget.chains);
-        let offer = Offer { menu: &self.menu, rewards: &self.menu.rewards };
-        self.choices.improve(&offer, &self.totals, Magnitude::ZERO);
-        let mut patience = Patience::default();
-        for round in 0.. {
-            let ended = self.make_ending()?;
-            (budget.policies < budget.most_policies).then_some(()).ok_or(Ending::Capped)?;
-            let (offer, work) = (
-                Offer { menu: &self.menu, rewards: &self.menu.rewards },
-                budget.chains.allowance.work,
-            );
-            let totals = self.choices.evaluate(&offer, ended, &self.totals, &mut budget.chains)?;
-            let (earlier, work) =
-                (std::mem::replace(&mut self.totals, totals), work - budget.chains.allowance.work);
-            budget.policies += 1;
-            if budget.watcher.as_mut().is_some_and(|watcher| watcher(budget.policies).is_break()) {
-                return Err(Ending::Stopped);
-            }
-            let goes_on =
-                round == 0 || patience.lasts(&earlier, &self.totals, Direction::Optimistic);
-            if !goes_on || !self.improve(work)? {
-                break;
-            }
-        }
-        // Rows that are no better may yet be others.
-        if self.side.is_nature_free { self.make_ending().map(drop) } else { Ok(()) }
-    }
-
-    /// Whether there are better choices or rows, after an evaluation that took so much work.
-    fn improve(&mut self, work: u64) -> Result<bool, Ending> {
-        let mut has_news = false;
-        if self.side.is_nature_free {
-            self.reply(&self.state_totals())?;
-            has_news = self.are_rows_better();
-        }
-        let offer = Offer { menu: &self.menu, rewards: &self.menu.rewards };
-        has_news |= self.choices.improve(&offer, &self.totals, Magnitude::ZERO);
-        if has_news {
-            self.look_ahead(None, Magnitude::ZERO, work);
-        }
-        Ok(has_news)
-    }
-
-    /// Looks ahead from the totals, or from those of some other rewards, if the scalar is quick.
-    pub(super) fn look_ahead(&mut self, other: Option<[&[T]; 2]>, least: Magnitude, work: u64) {
-        let [rewards, totals] = other.unwrap_or([&self.menu.rewards, &self.totals]);
-        if self.arena.model.format().fits_f64() {
-            let passes = work / LOOKAHEAD_SHARE / (ENTRY_WORK * self.menu.rows.masses.len() as u64);
-            self.choices.look_ahead(
-                &Offer { menu: &self.menu, rewards },
-                totals,
-                least,
-                passes.max(LEAST_PASSES),
-            );
-        }
-    }
-
-    /// Whether some chosen exit has come to be worth more than its node's total.
-    fn are_rows_better(&self) -> bool {
-        let (offer, noise) =
-            (Offer { menu: &self.menu, rewards: &self.menu.rewards }, noise(&self.totals));
-        let mut term = self.arena.model.zero().clone();
-        self.totals.iter().enumerate().any(|(node, total)| {
-            let worth = offer.worth(self.choices.of(node), &self.totals, &mut term);
-            worth > *total && Magnitude::of(&worth.minus(total)) > noise
-        })
     }
 }

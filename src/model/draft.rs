@@ -324,25 +324,24 @@ fn round_column<S: Scalar, T: Scalar>(
     Ok(of_others + Magnitude::of_sum(of_short))
 }
 
-impl Draft<Rational> {
-    /// Gives a row of bounds the probabilities that fill each interval by the same share, scaled
-    /// to sum to 1 if no share does that.
-    pub(super) fn invent_centre(&mut self) -> Result<(), Fault> {
-        let (row, zero, one) = (&mut self.entries, Rational::default(), Rational::from(1));
-        let (least, most) = (exact_sum(&row.lower), exact_sum(&row.upper));
+impl<T: Scalar> Draft<T> {
+    /// Gives a row of bounds the probabilities that fill each interval by the same share, which sum to 1
+    /// if any share does that.
+    pub(super) fn invent_centre(&mut self, zero: &T) {
+        let (row, one) = (&mut self.entries, zero.one_like());
+        let (least, most) = (total(&row.lower, zero), total(&row.upper, zero));
         let share = match most > least {
-            true => one.minus(&least).over(&most.minus(&least)).clamp(zero.clone(), one.clone()),
+            true => one.minus(&least).over(&most.minus(&least)).greater(zero).lesser(&one).clone(),
             false => zero.clone(),
         };
         for ((p, lower), upper) in row.probability.iter_mut().zip(&row.lower).zip(&row.upper) {
-            *p = if most == zero {
+            *p = if most == *zero {
                 one.clone()
             } else {
-                upper.minus(lower).times(&share).plus(lower)
+                (upper.minus(lower) * &share + lower).lesser(upper).clone()
             };
             p.simplify();
         }
-        self.settle(&zero, Some(RowSums::Rescale))
     }
 }
 

@@ -155,18 +155,24 @@ impl<T: Scalar> Transcriber<T> {
         radius: &T,
     ) -> Result<Option<Fitted>, Fault> {
         let (row, precision) = (&mut self.near, self.precision);
+        let is_invented = self.meaning.centres_invented;
         let read = |at, field| {
-            pair.numeral(at, field)
-                .through_f64::<T>(precision)
-                .map(|near| (near.value, near.error))
-                .ok_or(())
+            (if is_invented && field == Field::Probability {
+                Numeral::ZERO
+            } else {
+                pair.numeral(at, field)
+            })
+            .through_f64::<T>(precision)
+            .map(|near| (near.value, near.error))
+            .ok_or(())
         };
-        let ordinary = !self.meaning.centres_invented
-            && fill(row, pair, self.fields, read).is_ok()
+        let ordinary = fill(row, pair, self.fields, read).is_ok()
             && row.entries.next.is_sorted_by(|a, b| a < b)
             && row.check(&0.0).is_ok();
         if !ordinary {
             return Ok(None);
+        } else if is_invented {
+            row.invent_centre(&0.0);
         } else if self.zeros_in_support {
             row.note_zeros(&0.0);
         }
@@ -207,7 +213,8 @@ impl<T: Scalar> Transcriber<T> {
                 )
                 .into());
             }
-            row.invent_centre()?;
+            row.invent_centre(&zero);
+            row.settle(&zero, Some(RowSums::Rescale))?;
         }
         let rewards = row.sort_out_checked(&zero, self.precision)?;
         if self.zeros_in_support {

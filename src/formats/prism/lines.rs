@@ -76,13 +76,23 @@ impl<'a> Line<'a> {
     }
 
     /// The next word as a whole number below `count`.
-    #[inline]
+    #[inline(always)]
     pub(super) fn index(&mut self, what: &str, count: usize) -> Result<u32> {
+        /// No more digits than this can overflow.
+        const SHORT: usize = 9;
+        let (mut index, mut digits) = (0, 0);
+        for byte in self.rest.bytes().take(SHORT).take_while(u8::is_ascii_digit) {
+            (index, digits) = (10 * index + u32::from(byte - b'0'), digits + 1);
+        }
+        if digits > 0 && self.rest.as_bytes().get(digits) == Some(&b' ') && (index as usize) < count
+        {
+            self.rest = self.rest[digits + 1..].trim_ascii_start();
+            return Ok(index);
+        }
         let word = self.word();
         self.checked_index(word, what, count)
     }
 
-    #[inline]
     pub(super) fn checked_index(self, word: &str, what: &str, count: usize) -> Result<u32> {
         word.parse().ok().filter(|&index| (index as usize) < count).ok_or_else(|| match word {
             "" => self.error(format_args!("the {what} is missing")),
@@ -92,6 +102,7 @@ impl<'a> Line<'a> {
     }
 
     /// Checks that nothing is left.
+    #[inline]
     pub(super) fn end(self) -> Result<()> {
         self.rest.is_empty().then_some(()).ok_or_else(|| {
             self.error(format_args!("{:?} is left over", format!("{:.40}", self.rest)))
