@@ -76,6 +76,7 @@ fn main() {
     borrowing_and_refilling();
     reading();
     refusing();
+    doubting();
     println!("allocation: 1 passed, 0 failed");
 }
 
@@ -125,6 +126,30 @@ fn reading() {
         let _model = Model::<f64>::read_csv(file.as_slice()).unwrap();
         let (peak, held) = (ALLOCATOR.max_allocated() - before, ALLOCATOR.allocated() - before);
         assert!(2 * peak < 3 * held, "{peak} bytes at the peak for a model of {held}");
+    }
+}
+
+/// A file that claims a large model, and holds none, is refused in little memory.
+fn doubting() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("model.tra");
+    for text in ["90000000 1 1\n0 0 0 1\n", "9 200000000 900000000\n0 0 0 1\n"] {
+        std::fs::write(&path, text).unwrap();
+        let (asked, _) = bytes(|| assert!(evi::Prism::<f64>::read(&path).is_err()));
+        assert!(asked < 200_000, "{asked} bytes to refuse {text}");
+    }
+    let header = b"{'descr': '<f8', 'fortran_order': False, 'shape': (20000, 2, 20000)}\n";
+    for length in [header.len() as u32, u32::MAX] {
+        let mut zip = zip::ZipWriter::new(std::io::Cursor::new(Vec::new()));
+        zip.start_file("P.npy", zip::write::SimpleFileOptions::default()).unwrap();
+        std::io::Write::write_all(
+            &mut zip,
+            &[&b"\x93NUMPY\x02\x00"[..], &length.to_le_bytes(), header].concat(),
+        )
+        .unwrap();
+        let file = zip.finish().unwrap();
+        let (asked, _) = bytes(|| assert!(Model::<f64>::read_npz(file.clone()).is_err()));
+        assert!(asked < 1_000_000, "{asked} bytes to refuse an archive");
     }
 }
 

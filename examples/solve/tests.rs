@@ -121,3 +121,62 @@ fn bad_input_is_an_error() {
     }
     assert!(solved("absent", "--rescale").unwrap_err().to_string().contains("absent.csv"));
 }
+
+/// The report on some files, of which the first is the model.
+fn reported(files: &[(&str, &str)], options: &str) -> Result<Report> {
+    let folder = tempfile::tempdir()?;
+    files.iter().try_for_each(|(name, text)| std::fs::write(folder.path().join(name), text))?;
+    let path = folder.path().join(files[0].0).display().to_string();
+    run(&Arguments::try_parse_from(["solve", &path].into_iter().chain(options.split_whitespace()))?)
+}
+
+#[test]
+fn goals_are_labels_or_numbers_and_reports_use_the_names() {
+    let files = [
+        ("m.tra", "3 2 3\n0 0 1 0.5 dash\n0 0 2 0.5 dash\n0 1 1 1 walk\n"),
+        ("m.lab", "0=\"init\" 1=\"home\"\n0: 0\n1: 1\n"),
+        ("m.srew", "# Reward structure \"time\"\n3 2\n0 2\n2 1\n"),
+    ];
+    let object = |options: &str| {
+        serde_json::to_value(reported(&files, &format!("--json {options}")).unwrap()).unwrap()
+    };
+    for scalar in ["f64", "exact", "auto"] {
+        let least = object(&format!(
+            "--total --minimize --goal home --rewards time --method policy-iteration --scalar {scalar}"
+        ));
+        assert_eq!(
+            (&least["values"], &least["infinite_states"]),
+            (&json!(["2", "0", "inf"]), &json!([2]))
+        );
+        assert_eq!(
+            (&least["action_names"][0], &least["value_bounds"][1][2]),
+            (&json!("walk"), &json!("inf"))
+        );
+    }
+    assert_eq!(object("--reach --goal 2 --horizon 1")["values"], json!(["0.5", "0", "1"]));
+    let text = reported(&files, "--reach --goal home,2").unwrap().to_string();
+    assert!(text.contains("initial     state 0, probability 1"), "{text}");
+    assert!(
+        reported(&files, "--method policy-iteration")
+            .unwrap()
+            .to_string()
+            .contains("--total and --reach")
+    );
+
+    for (options, words) in [
+        ("--total --goal away", "one of init, home"),
+        ("--layout sas", ".npz"),
+        ("--rewards cash", "one of time"),
+    ] {
+        assert!(reported(&files, options).unwrap_err().to_string().contains(words));
+    }
+    assert!(reported(&[("m.jani", "{}")], "").unwrap_err().to_string().contains("not supported"));
+}
+
+#[test]
+fn a_policy_that_never_ends_is_pointed_out() {
+    let files =
+        [("m.csv", "state,action,next,probability,reward\n1,0,1,1,0\n1,1,2,1,5\n2,0,2,1,0")];
+    let text = reported(&files, "--total --minimize --goal 2").unwrap().to_string();
+    assert!(text.contains("never ends  from state 1"), "{text}");
+}

@@ -56,6 +56,10 @@ impl Relaxation {
 
     /// Puts the nodes in order of their totals.
     pub(super) fn sort<T: Scalar>(&mut self, totals: &[T]) {
+        if self.chain.mixes {
+            // No order helps then, and that of the memory is the quickest.
+            return self.order.sort_by_key(|entry| entry.1);
+        }
         let sign = if self.is_downhill { 1.0 } else { -1.0 };
         self.order.iter_mut().for_each(|(key, node)| *key = sign * totals[*node as usize].to_f64());
         // A stable sort is quick on an order that is nearly right.
@@ -98,7 +102,8 @@ impl Relaxation {
         change: Magnitude,
         accuracy: Magnitude,
     ) -> u64 {
-        if self.lay_out(choices, offer, totals) > 0.5 {
+        let is_sorted = !self.chain.mixes;
+        if self.lay_out(choices, offer, totals) > 1.0 - MIXING && is_sorted {
             self.is_downhill = !self.is_downhill;
             self.order.reverse();
             self.lay_out(choices, offer, totals);
@@ -139,7 +144,8 @@ impl Relaxation {
             }
             heads.push(Head { reward, length: entries.len() - first });
         }
-        self.chain.mixes = back > MIXING * all;
+        self.chain.mixes =
+            (MIXING * all..=(1.0 - MIXING) * all).contains(&back) || self.chain.mixes;
         back / all
     }
 }

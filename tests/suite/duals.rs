@@ -175,3 +175,19 @@ fn fixed_point_is_refused() {
         assert!(error.to_string().contains("fixed-point"), "{error}");
     }
 }
+
+#[test]
+fn a_total_has_the_derivative_of_its_formula() {
+    // Two states take turns, and the second ends with probability p. That takes 2/p steps.
+    let number = |value: f64, slope: f64| Simba(Dual64::new(value, slope));
+    let (one, zero, mut builder) =
+        (number(1.0, 0.0), number(0.0, 0.0), ModelBuilder::new(3).unwrap());
+    builder.pair(0, 0, one, zero, [(1, one)]).unwrap();
+    builder.pair(1, 0, one, zero, [(0, number(0.75, -1.0)), (2, number(0.25, 1.0))]).unwrap();
+    builder.pair(2, 0, zero, zero, [(2, one)]).unwrap();
+    let (model, settings) = (builder.build().unwrap(), Settings::new(1e-9).total().minimize());
+    for solution in [evi::solve(&model, &settings), evi::policy_iteration(&model, &settings)] {
+        let steps = solution.unwrap().values().unwrap()[0].0;
+        assert!((steps.re - 8.0).abs() < 1e-9 && (steps.eps + 32.0).abs() < 1e-9, "{steps}");
+    }
+}

@@ -66,6 +66,24 @@ pub(crate) fn shuffled(random: &mut Random, count: usize) -> Vec<usize> {
     items
 }
 
+/// A file with a few bytes changed, lost or repeated.
+pub(crate) fn mutated(file: &[u8], random: &mut Random) -> Vec<u8> {
+    const LIKELY: &[u8] = b"0123456789 \n-.,:/[]()#e'\"\0\xff";
+    let mut file = file.to_vec();
+    for _ in 0..random.random_range(1..=3) {
+        let at = random.random_range(0..=file.len());
+        let part = at..file.len().min(at + pick(random, &[0, 1, 1, 1, 4, 30]));
+        let new = match random.random_range(0..5) {
+            0 => Vec::new(),
+            1 => file[part.clone()].repeat(2),
+            2 => vec![random.random(); part.len()],
+            _ => vec![pick(random, LIKELY); pick(random, &[1, 1, 1, 12])],
+        };
+        file.splice(part, new);
+    }
+    file
+}
+
 /// A model from lines of `state,action,next,probability,reward,radius`, parted by spaces.
 pub(crate) fn model_at<T: Scalar>(lines: &str, precision: T::Precision) -> Model<T> {
     let file = format!("state,action,next,probability,reward,radius\n{}", lines.replace(' ', "\n"));

@@ -7,6 +7,7 @@ use evi::{
 use rand::RngExt;
 
 use crate::enumeration::{Game, Sum};
+use crate::own_sets::Wrapped;
 use crate::support::{
     Random, dense_rows, distribution, exact, pick, q, rounds, seeded, with_boxes,
     with_transition_rewards,
@@ -172,28 +173,7 @@ fn in_float<T: Scalar>(
     counts.resize(counts.len().max(*at + 1), [bits, 0, 0]);
     for (method, run) in runs.into_iter().enumerate() {
         match run.or_else(SolveError::last_iterate) {
-            Ok(solution) => {
-                let has_converged = problem.check(&solution, epsilon);
-                if !has_converged && bits == 53 && method == 0 && std::env::var("EVI_SHOW").is_ok()
-                {
-                    println!(
-                        "SHOW {} {:?} {:?} {:?}",
-                        problem.seed,
-                        solution.explanation(),
-                        problem.game,
-                        problem
-                            .truth
-                            .iter()
-                            .map(|s| if let Sum::Finite(x) = s {
-                                x.to_f64()
-                            } else {
-                                f64::INFINITY
-                            })
-                            .collect::<Vec<_>>()
-                    );
-                }
-                counts[*at][1 + method] += u32::from(has_converged)
-            }
+            Ok(solution) => counts[*at][1 + method] += u32::from(problem.check(&solution, epsilon)),
             Err(error) => {
                 assert!(error.to_string().contains("both signs"), "seed {}: {error}", problem.seed)
             }
@@ -231,11 +211,35 @@ fn bounds_hold_the_totals_of_enumeration_and_the_policy_earns_them() {
         let mut at = 0;
         in_each_float!(in_float, &mut problem, &mut counts, &mut at);
     }
-    println!(
-        "{solved} solved, {infinite} infinite, {refused} refused, {contested} contested; {counts:?}"
-    );
     assert!(infinite * 10 > solved && refused * 5 < solved && contested * 100 < solved);
     // In `f64`, only totals or times near 10^12 are out of reach.
     let [_, by_policies, by_sweeps] = counts[0];
     assert!(by_policies * 100 > solved * 95 && by_sweeps * 100 > solved * 85);
+}
+
+#[test]
+fn a_users_set_gets_true_totals_or_a_refusal() {
+    let (mut solved, mut tried) = (0, 0);
+    for seed in 0..rounds(400) {
+        let (model, game, settings) = draw(&mut seeded(seed));
+        if game.set != Set::L1 {
+            continue;
+        }
+        let (double, own) =
+            (model.convert::<f64>().unwrap(), settings.clone().set(Wrapped { broken: false }));
+        tried += 1;
+        match evi::policy_iteration(&double, &own).or_else(SolveError::last_iterate) {
+            Err(error) => assert!(
+                matches!(error, Error::Unsupported { method: "the total reward", .. }),
+                "{error}"
+            ),
+            Ok(solution) => {
+                let truth = game.optimum(&model).unwrap();
+                let mut problem =
+                    Problem { seed, model, game, settings, truth, earnings: Default::default() };
+                solved += u32::from(problem.check(&solution, 1e-6));
+            }
+        }
+    }
+    assert!(2 * solved > tried, "{solved} of {tried}");
 }

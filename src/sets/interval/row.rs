@@ -12,7 +12,7 @@ pub(super) fn fill<T: Scalar>(
 ) {
     let (zero, one, radius) = (pair.zero, pair.zero.constant(1.0), pair.radius);
     let mut left = if pair.row.is_bounded() { one.clone() } else { zero.clone() };
-    let mut room = Vec::new();
+    let mut room = Vec::with_capacity(row.capacity());
     for entry in pair.entries() {
         let (lower, spare) = if let Some((lower, upper)) = entry.bounds {
             left -= lower;
@@ -22,31 +22,32 @@ pub(super) fn fill<T: Scalar>(
             left += freed;
             (entry.probability.minus(freed), freed.plus(radius))
         };
+        room.push((row.len(), spare));
         row.push((entry.next, lower));
-        room.push(spare);
     }
 
-    let listed = row.len();
-    let mut listed_states = Vec::new();
-    if radius == zero {
-        listed_states.extend(row.iter().map(|entry| entry.0));
-        listed_states.sort_unstable_by(|&a, &b| ranking.compare(b, a));
-    }
-    let all_states = (radius > zero).then(|| ranking.descending());
-    for state in all_states.into_iter().flatten().chain(listed_states) {
-        if left <= *zero {
-            break;
-        }
-        let found = row[..listed].binary_search_by_key(&state, |entry| entry.0);
-        let given = found.map_or(radius, |at| &room[at]).lesser(&left).clone();
+    let (listed, mut give) = (row.len(), |most: &T| {
+        let given = (left > *zero).then(|| most.lesser(&left).clone())?;
         left -= &given;
-        match found {
-            Ok(at) => row[at].1 += &given,
-            Err(_) => row.push((state, given)),
+        Some(given)
+    });
+    if radius == zero {
+        room.sort_unstable_by(|a, b| ranking.compare(row[b.0].0, row[a.0].0));
+        for (at, given) in room.iter().map_while(|(at, spare)| Some((*at, give(spare)?))) {
+            row[at].1 += &given;
         }
+    } else {
+        for state in ranking.descending() {
+            let found = row[..listed].binary_search_by_key(&state, |entry| entry.0);
+            match (give(found.map_or(radius, |at| &room[at].1)), found) {
+                (None, _) => break,
+                (Some(given), Ok(at)) => row[at].1 += &given,
+                (Some(given), Err(_)) => row.push((state, given)),
+            }
+        }
+        row.sort_unstable_by_key(|entry| entry.0);
     }
     row.retain(|(_, mass)| mass > zero);
-    row.sort_unstable_by_key(|entry| entry.0);
     if let [(_, only)] = &mut row[..] {
         *only = one;
     }
