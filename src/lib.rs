@@ -107,4 +107,5 @@ pub use {approx, nalgebra, nalgebra_sparse, num_bigint, num_traits};
 #[doc = include_str!("../docs/formats.md")]
 #[doc = include_str!("../docs/policy-iteration.md")]
 #[doc = include_str!("../docs/sets-and-criteria.md")]
+#[doc = include_str!("../docs/goals.md")]
 struct Manual;
