@@ -48,6 +48,26 @@ impl<'a, const WAY: u8> Soft<'a, WAY> {
         .store(to);
     }
 
+    #[inline(always)]
+    fn quickly<S: Simd, V: SimdFloat<S, Element = f64>, const W: usize>(
+        self,
+        operation: Operation,
+        to: &mut [SoftFloat; W],
+        x: V,
+    ) {
+        if const { WAY == NEAREST } {
+            self.store(self.grid.round_nearest(operation, self.load(x.token(), to), x), to);
+        } else {
+            self.with_places(
+                x.token(),
+                operation.is_sum(),
+                to,
+                #[inline(always)]
+                |left| self.grid.round_either_side(operation, left.values, x, left.tags),
+            );
+        }
+    }
+
     /// This is too long to repeat at every operation of a kernel.
     #[inline(never)]
     fn carefully<S: Simd, V: SimdFloat<S, Element = f64>, const W: usize, const SUM: bool>(
@@ -116,16 +136,21 @@ impl<S: Simd, V: SimdFloat<S, Element = f64>, const W: usize, const WAY: u8>
     inlined! {
         fn make(self, float: f64) -> SoftFloat { self.like.with_value(float) }
         fn get(self, number: &SoftFloat) -> f64 { number.to_f64() }
-        fn load(self, simd: S, numbers: &[SoftFloat; W]) -> V { Fields::<V>::load(simd, numbers).values }
-        fn store(self, values: V, to: &mut [SoftFloat; W]) { Fields { values, tags: values.all(self.like.tag()) }.store(to) }
+        fn load(self, simd: S, numbers: &[SoftFloat; W]) -> V { whole!(simd, Fields::<V>::load(simd, numbers).values) }
+        fn store(self, values: V, to: &mut [SoftFloat; W]) {
+            whole!(values.token(), Fields { values, tags: values.all(self.like.tag()) }.store(to));
+        }
         fn store_rounded(self, values: V, to: &mut [SoftFloat; W]) {
             *to = std::array::from_fn(|lane| self.like.with_value(SoftFloat::new(values[lane], self.like.precision()).to_f64()));
         }
         fn operate(self, operation: Operation, to: &mut [SoftFloat; W], x: V) {
-            if const { WAY == NEAREST } {
-                self.store(self.grid.round_nearest(operation, self.load(x.token(), to), x), to);
-            } else if const { WAY == EITHER_SIDE } {
-                self.with_places(x.token(), operation.is_sum(), to, #[inline(always)] |left| self.grid.round_either_side(operation, left.values, x, left.tags));
+            if const { WAY != CAREFUL } {
+                match operation {
+                    Operation::Add => whole!(x.token(), self.quickly(Operation::Add, to, x)),
+                    Operation::Subtract => whole!(x.token(), self.quickly(Operation::Subtract, to, x)),
+                    Operation::Multiply => whole!(x.token(), self.quickly(Operation::Multiply, to, x)),
+                    Operation::Divide => whole!(x.token(), self.quickly(Operation::Divide, to, x)),
+                }
             } else if operation.is_sum() {
                 self.carefully::<S, V, W, true>(operation, to, if operation == Operation::Add { x } else { -x });
             } else {
