@@ -126,7 +126,7 @@ impl Ending {
             ),
             Self::Contested => "the bounds on the totals stay apart, as they may if rewards have \
                  both signs and a hostile nature can keep a play going for nothing; give every \
-                 step a cost, or use more bits"
+                 step a cost"
                 .into(),
             Self::Cycle => format!("{outcome}; use the aperiodicity transform{faster}"),
             Self::UnequalGains(Gap { at_least, at_most }) => format!(

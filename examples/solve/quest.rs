@@ -47,6 +47,9 @@ impl Quest {
                 }
             }
         }
+        if goals.is_empty() && !self.goal.is_empty() {
+            return Err(format!("no state has the label {}", self.goal.join(" or ")));
+        }
         Ok((!self.goal.is_empty()).then_some(goals))
     }
 

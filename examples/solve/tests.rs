@@ -134,7 +134,7 @@ fn reported(files: &[(&str, &str)], options: &str) -> Result<Report> {
 fn goals_are_labels_or_numbers_and_reports_use_the_names() {
     let files = [
         ("m.tra", "3 2 3\n0 0 1 0.5 dash\n0 0 2 0.5 dash\n0 1 1 1 walk\n"),
-        ("m.lab", "0=\"init\" 1=\"home\"\n0: 0\n1: 1\n"),
+        ("m.lab", "0=\"init\" 1=\"home\" 2=\"lost\"\n0: 0\n1: 1\n"),
         ("m.srew", "# Reward structure \"time\"\n3 2\n0 2\n2 1\n"),
     ];
     let object = |options: &str| {
@@ -164,7 +164,8 @@ fn goals_are_labels_or_numbers_and_reports_use_the_names() {
     );
 
     for (options, words) in [
-        ("--total --goal away", "one of init, home"),
+        ("--total --goal away", "one of init, home, lost"),
+        ("--reach --goal lost", "no state has the label lost"),
         ("--layout sas", ".npz"),
         ("--rewards cash", "one of time"),
     ] {

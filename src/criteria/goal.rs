@@ -42,7 +42,9 @@ impl Quest {
         let (states, mut goals) = (model.state_count(), Vec::new());
         for &goal in self.goals.iter().flatten() {
             check_index("a goal", goal, states)?;
-            goals.push(goal as u32);
+            let twinned = &model.meaning.twinned;
+            let twin = twinned.binary_search(&(goal as u32)).map(|at| states - twinned.len() + at);
+            goals.extend([goal].into_iter().chain(twin).map(|state| state as u32));
         }
         if self.goals.is_none() && self.is_episodic() {
             goals.extend((0..states as u32).filter(|&state| model.is_absorbing(state as usize)));

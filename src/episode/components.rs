@@ -139,6 +139,10 @@ fn prune(scope: Scope<'_>, classes: &mut Classes) {
     let mut is_waiting: Vec<bool> = (0..states).map(|state| classes.size_of(state) > 0).collect();
     let mut waiting: Vec<u32> =
         (0..states as u32).rev().filter(|&state| is_waiting[state as usize]).collect();
+    let stays_put = |state: usize| {
+        let own = Among { has: |other| other == state, count: 1 };
+        ways.pairs(state).any(|pair| scope.stays(pair, own))
+    };
     while let Some(state) = waiting.pop().map(|state| state as usize) {
         is_waiting[state] = false;
         let (class, among) = (classes.of_state[state], classes.round(state));
@@ -147,10 +151,8 @@ fn prune(scope: Scope<'_>, classes: &mut Classes) {
         if ways.pairs(state).any(|pair| scope.stays(pair, among) && moves_on(pair)) {
             continue;
         }
-        let stays_put = ways
-            .pairs(state)
-            .any(|pair| scope.stays(pair, Among { has: |other| other == state, count: 1 }));
-        classes.move_to(state, if stays_put { (states + state) as u32 } else { Classes::NONE });
+        classes
+            .move_to(state, if stays_put(state) { (states + state) as u32 } else { Classes::NONE });
         for &source in ways.sources.neighbours(state) {
             if source as usize != state
                 && classes.of_state[source as usize] == class
@@ -158,6 +160,12 @@ fn prune(scope: Scope<'_>, classes: &mut Classes) {
             {
                 waiting.push(source);
             }
+        }
+    }
+    // A state is not looked at again when one that it does not list leaves its class.
+    for state in ways.roaming.iter().map(|&state| state as usize) {
+        if classes.size_of(state) == 1 && !stays_put(state) {
+            classes.move_to(state, Classes::NONE);
         }
     }
 }

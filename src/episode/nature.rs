@@ -179,12 +179,13 @@ impl<'a, T: Scalar> Nature<'a, T> {
             )?;
 
             let mut row = std::mem::take(&mut workspace.row);
-            let is_residue = |mass: &T| !self.is_foreign() && Magnitude::of(mass) <= self.doubt;
-            row.retain(|(next, mass)| {
-                mass > pair.zero && (score(*next) > 0.0 || !is_residue(mass))
-            });
+            row.retain(|(_, mass)| mass > pair.zero);
+            let listed = row.len();
+            row.retain(|(next, mass)| score(*next) > 0.0 || Magnitude::of(mass) > self.doubt);
             let has_target = target.is_none_or(|target| row.iter().any(|entry| entry.0 == target));
             if has_target && !row.is_empty() && row.iter().all(|entry| score(entry.0) > 0.0) {
+                // Only a built-in set can say whether what was dropped is rounding's alone.
+                (self.is_foreign() && row.len() < listed).then(|| self.note_doubt(pair.state));
                 return Ok(row);
             }
         }

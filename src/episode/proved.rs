@@ -31,9 +31,19 @@ pub(crate) struct Play<T> {
     pub(crate) rows: Rows<T>,
 }
 
+/// How a search is made.
+#[derive(Clone, Copy)]
+struct Approach {
+    /// That which the totals are taken to have, and which decides who leads.
+    sign: Sign,
+    /// Whether it is under a toll.
+    is_rough: bool,
+}
+
 impl<T: Scalar> Proved<T> {
     /// Large models are first solved roughly, under a toll, and small ones to the last digit. If that
-    /// leaves the bounds too far apart, the other way is tried from there.
+    /// leaves the bounds too far apart, the other way is tried from there; and so is the other leader, if
+    /// rewards have both signs.
     pub(super) fn new(
         episode: &Episode,
         arena: &Arena<'_, T>,
@@ -46,18 +56,29 @@ impl<T: Scalar> Proved<T> {
             arena.model.format().bits().is_some() && !arena.payoff.has_dual_type(),
         );
         let is_large = may_toll && format.fits_f64() && arena.open_states().nth(SMALL).is_some();
-        let first = Self::attempt(episode, arena, guess, tolerance, is_large, budget);
-        let (Ok(Self { ending, .. }) | Err(ending)) = &first;
-        if !may_toll || !matches!(ending, Ending::Rounding | Ending::Contested | Ending::Overflow) {
-            return first;
-        }
-        let guess = first.as_ref().ok().map(|first| &first.totals.values[..]).or(guess);
-        match (Self::attempt(episode, arena, guess, tolerance, !is_large, budget), first) {
-            (Ok(second), Ok(first)) => {
-                Ok(if second.totals.error() < first.totals.error() { second } else { first })
+        let first = Approach { sign: episode.sign, is_rough: is_large };
+        let mut best = Self::attempt(episode, arena, guess, tolerance, first, budget);
+        let ending = |best: &Result<Self, Ending>| {
+            *best.as_ref().map_or_else(|end| end, |best| &best.ending)
+        };
+        let mut retry = |best: Result<Self, Ending>, approach| {
+            let guess = best.as_ref().ok().map(|best| &best.totals.values[..]).or(guess);
+            match (Self::attempt(episode, arena, guess, tolerance, approach, budget), best) {
+                (Ok(other), Ok(best)) => {
+                    Ok(if other.totals.error() < best.totals.error() { other } else { best })
+                }
+                (other, best) => other.or(best),
             }
-            (second, first) => second.or(first),
+        };
+        if matches!(ending(&best), Ending::Contested) {
+            best = retry(best, Approach { sign: first.sign.other(), ..first });
         }
+        if may_toll
+            && matches!(ending(&best), Ending::Rounding | Ending::Contested | Ending::Overflow)
+        {
+            best = retry(best, Approach { is_rough: !is_large, ..first });
+        }
+        best
     }
 
     fn attempt(
@@ -65,12 +86,12 @@ impl<T: Scalar> Proved<T> {
         arena: &Arena<'_, T>,
         guess: Option<&[T]>,
         tolerance: Magnitude,
-        is_rough: bool,
+        Approach { sign, is_rough }: Approach,
         budget: &mut Budget<'_>,
     ) -> Result<Self, Ending> {
         let duel = Duel::new(
             arena,
-            episode.sign,
+            sign,
             &episode.guess(arena, guess),
             is_rough.then_some(tolerance),
             budget,

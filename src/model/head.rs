@@ -69,25 +69,41 @@ impl<T: Scalar> Rewards<T> {
         }
     }
 
-    /// Lets the mass that a repair added pay the mean, so that the centre still earns just that.
+    /// Lets the mass that a repair added pay the mean, so that the centre still earns just that. No reward
+    /// changes its sign by that, since a free cycle would then have an infinite total.
     fn follow_repair(&mut self, row: &Draft<T>) {
         /// Those of the added mass, the two rewards, the probability and three operations.
         const SHIFT_ROUNDINGS: f64 = 8.0;
-        /// That of the sum, and the share of the rewards' own that the shift passes on.
-        const REWARD_ROUNDINGS: f64 = 2.0;
+        /// Those of two sums, and the share of the rewards' own that the shift passes on.
+        const REWARD_ROUNDINGS: f64 = 3.0;
         let Some(Repair { at, added }) = &row.repair else { return };
         let next = row.entries.next.get(*at).map_or(*at as u32, |&next| next);
         let Ok(listed) = self.by_next.binary_search_by_key(&next, |listed| listed.0) else {
             return;
         };
-        let (reward, share) =
-            (&mut self.by_next[listed].1, added.over(&row.entries.probability[*at]));
-        let shift = self.mean.times(&share) - reward.times(&share);
-        let size =
-            Magnitude::of(reward) * REWARD_ROUNDINGS + Magnitude::of(&shift) * SHIFT_ROUNDINGS;
-        let (mut slip, unit) = (Slip::default(), T::format(reward.precision()).roundoff());
-        *reward += &shift;
-        slip.record(reward, unit * size * f64::from(*added != added.zero_like()));
+        let (zero, mut slip) = (added.zero_like(), Slip::default());
+        let unit = T::format(zero.precision()).roundoff() * f64::from(*added != zero);
+        let mut raise = |reward: &mut T, shift: T| {
+            let size =
+                Magnitude::of(reward) * REWARD_ROUNDINGS + Magnitude::of(&shift) * SHIFT_ROUNDINGS;
+            *reward += shift;
+            slip.record(reward, unit * size);
+        };
+        let (own, share) = (&mut self.by_next[listed].1, added.over(&row.entries.probability[*at]));
+        let shift = self.mean.times(&share) - own.times(&share);
+        let is_paid_nothing = *own == zero && self.mean != zero && *added != zero;
+        if !is_paid_nothing && own.plus(&shift).partial_cmp(&zero) == (*own).partial_cmp(&zero) {
+            raise(own, shift);
+        } else {
+            // Each transition keeps its part of the mean instead.
+            let lost = -own.times(&share);
+            raise(own, lost);
+            let growth = added.over(&zero.one_like().minus(added));
+            for (_, reward) in &mut self.by_next {
+                let shift = reward.times(&growth);
+                raise(reward, shift);
+            }
+        }
         self.by_next_slip = slip.after(self.by_next_slip);
     }
 
@@ -95,9 +111,10 @@ impl<T: Scalar> Rewards<T> {
     fn allow_for_repair(&mut self, defect: Magnitude) {
         let from_mean =
             self.by_next.iter().map(|(_, reward)| Magnitude::of(&reward.minus(&self.mean)));
-        // The largest entry has at least the average mass.
-        let shift =
-            defect * from_mean.fold(Magnitude::ZERO, Magnitude::max) * self.by_next.len() as f64;
+        // The largest entry has at least the average mass. Rewards are scaled only if one is next to 0, so
+        // that none is over twice as far from 0 as some reward is from the mean.
+        let reach = self.by_next.len() as f64 + 1.0;
+        let shift = defect * from_mean.fold(Magnitude::ZERO, Magnitude::max) * reach;
         if !shift.is_zero() {
             self.by_next_slip =
                 Slip { absolute: shift, relative: Magnitude::INFINITE, vanished: false }

@@ -103,6 +103,9 @@ pub(crate) struct Meaning {
     pub(crate) first_state: usize,
     /// The states after which nothing is earned, in order.
     pub(crate) terminal: Vec<u32>,
+    /// The states that the last ones are terminal twins of, in order.
+    #[cfg_attr(feature = "serde", serde(default))]
+    pub(crate) twinned: Vec<u32>,
     #[cfg_attr(feature = "serde", serde(default))]
     pub(crate) denominators: Denominators,
 }

@@ -103,9 +103,9 @@ impl<T: Scalar> Model<T> {
             "at least what the rows show",
         )?;
 
-        let Meaning { terminal, first_state, .. } = &saved.meaning;
+        let Meaning { terminal, twinned, first_state, .. } = &saved.meaning;
         require(
-            are_states(terminal, states) && *first_state <= 1,
+            are_states(terminal, states) && are_states(twinned, states) && *first_state <= 1,
             "the numbering of the states",
             "that of a model file",
         )?;

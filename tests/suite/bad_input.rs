@@ -281,7 +281,10 @@ fn bad_settings_are_refused_by_name() {
             Settings::new(1e-60),
             "epsilon is 1e-60, but must be large enough not to round to 0 in the scalar type",
         ),
-        (plain.clone().discount(1.0), "the discount is 1, but must be at least 0 and below 1"),
+        (
+            plain.clone().discount(1.0),
+            "the discount is 1, but must be at least 0 and below 1; for no discount, ask for the `total`",
+        ),
         (plain.clone().discount(-0.5), "the discount is -0.5, but must be at least 0 and below 1"),
         (
             plain.clone().aperiodicity(0.0),

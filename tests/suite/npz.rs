@@ -102,7 +102,9 @@ fn what_is_wrong_or_not_supported_is_named() {
         || ("transitions", doubles("2, 1, 2", &ROWS[..4])),
         || ("rewards", doubles("2,", &[0.0, 1.0])),
     );
-    let cases: [(&[_], &str); 9] = [
+    let cases: [(&[_], &str); 11] = [
+        (&[rows(), ("costs", doubles("2,", &[0.0, 1.0]))], "array `costs`: it might change"),
+        (&[rows(), rewards(), ("arr_2", doubles("", &[0.9]))], "array `arr_2`: it might change"),
         (&[rows()], "no array is called `rewards`"),
         (
             &[rows(), rewards(), ("done", doubles("2,", &[0.0, 1.0]))],

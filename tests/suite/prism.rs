@@ -114,12 +114,12 @@ fn a_chain_may_pay_by_target_and_an_interval_model_has_no_centre() {
 #[test]
 fn what_is_wrong_or_not_supported_is_named() {
     let tra = |text| [(".tra", text)];
-    let cases: [(Files<'_>, &str); 15] = [
+    let cases: [(Files<'_>, &str); 16] = [
         (&tra("# Transitions (CTMC)\n2 1\n0 1 1\n"), "the kind CTMC"),
         (&tra("2 2\n0 1 3.5\n1 0 1\n"), "rates of a CTMC"),
         (&tra("2 2 2 1\n"), "POMDP"),
         (&tra("mdp\n0 0 0 1\n"), "Storm's"),
-        (&tra("1 1 1\n0 1:0\n"), "a row on each line"),
+        (&tra("2 1 2\n0 0.5:0 0.5:1\n"), "a row on each line"),
         (&tra("2 1 1\n0 0 1\n"), "line 2: the probability is missing"),
         (&tra("2 2 3\n0 0 1 1\n1 0 1 1\n"), "line 1: 3 lines are announced, but 2 follow"),
         (&tra("2 3 2\n0 0 1 1\n1 0 1 1\n"), "3 choices are announced"),
@@ -134,6 +134,7 @@ fn what_is_wrong_or_not_supported_is_named() {
             &[DOOR[0], (".trew", "4 3 2\n0 0 0 1\n0 0 1 2\n")],
             "model.trew: line 3: an MDP's reward belongs to the choice",
         ),
+        (&[DOOR[0], (".trew", "4 3 1\n0 0 1 1\n")], "some of this one's transitions have no line"),
         (&[DOOR[0], (".trew", "4 3 1\n0 0 3 1\n")], "no such transition"),
         (&[DOOR[0], (".srew", "5 0\n")], "not those of the model"),
     ];

@@ -390,3 +390,42 @@ fn totals_and_their_settings_are_saved_whole() {
     assert_totals(&restored, "5 inf 0");
     assert_eq!(restored, solution);
 }
+
+#[test]
+fn no_repair_makes_a_free_step_pay() {
+    // Nature can keep a play in state 0 for ever, and the one reward is for leaving it.
+    let lines = |stay: &str, leave: &str| format!("0,0,0,{stay},0,1 0,0,1,{leave},1,1 1,0,1,1,0,0");
+    let settings = total().set(Set::L1Support);
+    // The mean is 1/3, and the mass that pays it is 0.333333.
+    assert_all(&lines("0.666666", "0.333333"), &settings, "1000000/999999 0");
+    // A narrow row's sum is off once it is widened.
+    let single = model::<f32>(&lines("0.9", "0.1"));
+    let narrow = policy_iteration(&single, &settings.clone().epsilon(1e-3)).unwrap();
+    let wide =
+        policy_iteration(&single.convert::<f64>().unwrap(), &settings.epsilon(1e-3)).unwrap();
+    assert!((narrow.values().unwrap()[0] - 1.0).abs() < 1e-3);
+    assert!((wide.values().unwrap()[0] - 1.0).abs() < 1e-3);
+}
+
+#[test]
+fn a_goal_includes_its_terminal_twin() {
+    // State 1 has an ordinary line, so the `done` line to it leads to a fourth state.
+    let file =
+        "state,action,next,probability,reward,done\n0,0,1,0.5,0,1\n0,0,2,0.5,0,1\n1,0,0,1,0,0\n";
+    let model = Model::<f64>::read_csv(file.as_bytes()).unwrap();
+    assert_totals(&solve(&model, &total().reach().goal([1])).unwrap(), "1/2 1 0 1");
+}
+
+#[test]
+fn a_way_to_an_unlisted_state_is_no_free_cycle() {
+    // Nature sends state 0 to state 1, which costs 2 and is returned to one time in 20.
+    let lines = "0,0,0,0.5,2,1 0,0,2,0.5,2,1 0,1,2,1,0,2 1,0,2,1,2,0.1 2,0,2,1,0,0";
+    assert_eq!(assert_all(lines, &total().minimize().pessimistic(), "40/19 40/19 0")[0], 1);
+}
+
+#[test]
+fn idling_is_found_among_rewards_of_both_signs() {
+    // State 0 may idle or pay 5 to end. The greater reward of state 1 has nothing to do with that.
+    let lines = "0,0,0,1,0,0 0,1,0,0.3,0,0.2 0,1,2,0.7,-5,0.2 1,0,2,1,4,0 2,0,2,1,0,0";
+    assert_eq!(assert_all(lines, &total().set(Set::L1Support).pessimistic(), "0 4 0")[0], 0);
+}

@@ -26,6 +26,7 @@ pub(super) fn assemble<T: Scalar>(
         centres_invented: !header.has(Column::Probability),
         first_state: states.first as usize,
         terminal: terminal.clone(),
+        twinned: states.twinned(),
         ..header.meaning.clone()
     };
     let mut model = Transcriber::new(states.count(), meaning, precision, sums)?;

@@ -100,6 +100,11 @@ impl States {
         }
     }
 
+    /// The model's numbers for the states that have twins, in order.
+    pub(super) fn twinned(&self) -> Vec<u32> {
+        self.twinned.iter().map(|state| state - self.first).collect()
+    }
+
     /// The model's numbers for its terminal states, in order.
     pub(super) fn terminal(&self) -> Vec<u32> {
         let named = self.terminal.iter().map(|state| state - self.first);

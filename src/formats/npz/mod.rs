@@ -15,11 +15,11 @@ use crate::model::{Model, ModelBuilder, RowSums};
 use crate::scalar::Scalar;
 
 /// The names of the transitions, the rewards and the radii, in any case. `savez` numbers those that
-/// it is given no name for.
+/// it is given no name for; a third of those might be a radius or a discount.
 const NAMES: [&[&str]; 3] = [
     &["transitions", "P", "T", "transition", "probabilities", "arr_0"],
-    &["rewards", "R", "reward", "costs", "arr_1"],
-    &["radii", "radius", "arr_2"],
+    &["rewards", "R", "reward", "arr_1"],
+    &["radii", "radius"],
 ];
 
 /// The order of the axes of an array of transitions. It must be given if there are as many actions
@@ -124,7 +124,7 @@ fn read_arrays(reader: impl Read + Seek) -> Result<[Option<Named>; 3]> {
                     refusal(format_args!("another array gives the {} too", NAMES[kind][0])),
                 ));
             }
-            None if array::is_remark(&header) => {}
+            None if array::is_remark(&header) && !name.starts_with("arr_") => {}
             None => {
                 return Err(in_array(
                     &name,

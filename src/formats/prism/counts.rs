@@ -47,6 +47,12 @@ impl Counts {
             .map_err(|fault| first.refuse(fault))?;
         check_limit("pairs", counts.choices.unwrap_or(0), limits::PAIRS)
             .map_err(|fault| first.refuse(fault))?;
+        let is_row = |line: &Line<'_>| {
+            line.rest.split_ascii_whitespace().nth(1).is_some_and(|word| word.contains(':'))
+        };
+        if let Some(row) = lines.clone().next().filter(is_row) {
+            return Err(row.error("PRISM's files with a row on each line are not supported; export one line for each transition"));
+        }
         // Finding the lines takes far less time than reading them.
         match lines.clone().count() {
             found if found == counts.lines => Ok((counts, lines)),

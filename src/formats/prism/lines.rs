@@ -96,8 +96,9 @@ impl<'a> Line<'a> {
     pub(super) fn checked_index(self, word: &str, what: &str, count: usize) -> Result<u32> {
         word.parse().ok().filter(|&index| (index as usize) < count).ok_or_else(|| match word {
             "" => self.error(format_args!("the {what} is missing")),
-            _ if word.contains(':') => self.error("PRISM's files with a row on each line are not supported; export one line for each transition"),
-            _ => self.error(format_args!("the {what} is {word:.40}, but must be a whole number below {count}")),
+            _ => self.error(format_args!(
+                "the {what} is {word:.40}, but must be a whole number below {count}"
+            )),
         })
     }
 

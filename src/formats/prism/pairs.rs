@@ -8,7 +8,7 @@ use super::lines::{Line, numeral};
 use super::rewards::{Paid, Rewards};
 use crate::error::{Error, Fault, Result};
 use crate::model::{Absorbing, Field, Meaning, Model, Place, RowSums, Transcriber, Written};
-use crate::scalar::{Numeral, Scalar};
+use crate::scalar::{Numeral, Rational, Scalar};
 
 /// The name of each choice that has one.
 #[derive(Clone, Debug, Default)]
@@ -250,6 +250,12 @@ impl<'a> Choice<'a> {
                 other.line.error("an MDP's reward belongs to the choice, but another line of this one has another")
             };
             (other.exact()? == own[0].exact()?).then_some(()).ok_or_else(differs)?;
+        }
+        if let Some(first) = own.first().filter(|_| own.len() < self.transitions.len())
+            && first.exact()? != Rational::default()
+        {
+            let cause = "an MDP's reward belongs to the choice, but some of this one's transitions have no line";
+            return Err(first.line.error(cause));
         }
         self.rewards.push(sum(own.first())?);
         Ok(())
