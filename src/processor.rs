@@ -47,15 +47,3 @@ macro_rules! at_level {
 macro_rules! inlined {
     ($($method:item)*) => { $(#[inline(always)] $method)* };
 }
-
-/// Evaluates an expression of many vector operations in a function, which the compiler simplifies
-/// before it inlines it. Forcing them all into a kernel first takes it minutes and gigabytes.
-macro_rules! whole {
-    ($simd:expr, $work:expr) => {
-        fearless_simd::Simd::vectorize(
-            $simd,
-            #[inline(always)]
-            move || $work,
-        )
-    };
-}

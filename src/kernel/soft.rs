@@ -10,6 +10,33 @@ use super::holders::Holder;
 use crate::scalar::soft::{Doubles, Grid, NEXT_PLACE, Operation, Rounded, Way};
 use crate::scalar::{Scalar, SoftFloat};
 
+/// Evaluates many vector operations in a function, which the compiler simplifies before it inlines it.
+/// Forcing them all into a kernel first takes it ten minutes and as many gigabytes. The expression should
+/// capture vectors and references only: a single number keeps the rest out of registers.
+macro_rules! whole {
+    ($simd:expr, $work:expr) => {
+        $simd.vectorize(
+            #[inline(always)]
+            move || $work,
+        )
+    };
+}
+
+/// The same with a function for each operation, in which that is a constant.
+macro_rules! for_each_operation {
+    ($simd:expr, $operation:ident => $work:expr) => {
+        for_each_operation!($simd, $operation => $work; Add, Subtract, Multiply, Divide)
+    };
+    ($simd:expr, $operation:ident => $work:expr; $($name:ident),*) => {
+        match $operation {
+            $(Operation::$name => whole!($simd, {
+                let $operation = Operation::$name;
+                $work
+            }),)*
+        }
+    };
+}
+
 /// `WAY` is the number of the format's [`Way`].
 #[derive(Clone, Copy)]
 pub(crate) struct Soft<'a, const WAY: u8> {
@@ -30,11 +57,11 @@ impl<'a, const WAY: u8> Soft<'a, WAY> {
 
     /// Does an operation with `round`, which is given the left side and its places.
     #[inline(always)]
-    fn with_places<S: Simd, V: SimdFloat<S, Element = f64>>(
+    fn with_places<S: Simd, V: SimdFloat<S, Element = f64>, const W: usize>(
         self,
         simd: S,
         is_sum: bool,
-        to: &mut [SoftFloat],
+        to: &mut [SoftFloat; W],
         round: impl FnOnce(Fields<V>) -> Rounded<V>,
     ) {
         let Fields { values, tags } = Fields::<V>::load(simd, to);
@@ -46,26 +73,6 @@ impl<'a, const WAY: u8> Soft<'a, WAY> {
             tags: if is_sum { tags.all(0.0).if_below(error, moved, tags) } else { tags },
         }
         .store(to);
-    }
-
-    #[inline(always)]
-    fn quickly<S: Simd, V: SimdFloat<S, Element = f64>, const W: usize>(
-        self,
-        operation: Operation,
-        to: &mut [SoftFloat; W],
-        x: V,
-    ) {
-        if const { WAY == NEAREST } {
-            self.store(self.grid.round_nearest(operation, self.load(x.token(), to), x), to);
-        } else {
-            self.with_places(
-                x.token(),
-                operation.is_sum(),
-                to,
-                #[inline(always)]
-                |left| self.grid.round_either_side(operation, left.values, x, left.tags),
-            );
-        }
     }
 
     /// This is too long to repeat at every operation of a kernel.
@@ -107,24 +114,29 @@ struct Fields<V> {
 
 impl<V> Fields<V> {
     #[inline(always)]
-    fn load<S: Simd>(simd: S, numbers: &[SoftFloat]) -> Self
+    fn load<S: Simd, const W: usize>(simd: S, numbers: &[SoftFloat; W]) -> Self
     where
         V: SimdFloat<S, Element = f64>,
     {
-        let (first, second) = bytemuck::cast_slice(numbers).split_at(V::LEN);
-        let (values, tags) = V::from_slice(simd, first).deinterleave(V::from_slice(simd, second));
-        Self { values, tags }
+        whole!(simd, {
+            let (first, second) = bytemuck::cast_slice(numbers).split_at(V::LEN);
+            let (values, tags) =
+                V::from_slice(simd, first).deinterleave(V::from_slice(simd, second));
+            Self { values, tags }
+        })
     }
 
     #[inline(always)]
-    fn store<S: Simd>(self, to: &mut [SoftFloat])
+    fn store<S: Simd, const W: usize>(self, to: &mut [SoftFloat; W])
     where
         V: SimdFloat<S, Element = f64>,
     {
-        let ((first, second), halves) =
-            (bytemuck::cast_slice_mut(to).split_at_mut(V::LEN), self.values.interleave(self.tags));
-        halves.0.store_slice(first);
-        halves.1.store_slice(second);
+        whole!(self.values.token(), {
+            let (first, second) = bytemuck::cast_slice_mut(to).split_at_mut(V::LEN);
+            let halves = self.values.interleave(self.tags);
+            halves.0.store_slice(first);
+            halves.1.store_slice(second);
+        });
     }
 }
 
@@ -136,21 +148,20 @@ impl<S: Simd, V: SimdFloat<S, Element = f64>, const W: usize, const WAY: u8>
     inlined! {
         fn make(self, float: f64) -> SoftFloat { self.like.with_value(float) }
         fn get(self, number: &SoftFloat) -> f64 { number.to_f64() }
-        fn load(self, simd: S, numbers: &[SoftFloat; W]) -> V { whole!(simd, Fields::<V>::load(simd, numbers).values) }
-        fn store(self, values: V, to: &mut [SoftFloat; W]) {
-            whole!(values.token(), Fields { values, tags: values.all(self.like.tag()) }.store(to));
-        }
+        fn load(self, simd: S, numbers: &[SoftFloat; W]) -> V { Fields::<V>::load(simd, numbers).values }
+        fn store(self, values: V, to: &mut [SoftFloat; W]) { Fields { values, tags: values.all(self.like.tag()) }.store(to) }
         fn store_rounded(self, values: V, to: &mut [SoftFloat; W]) {
             *to = std::array::from_fn(|lane| self.like.with_value(SoftFloat::new(values[lane], self.like.precision()).to_f64()));
         }
         fn operate(self, operation: Operation, to: &mut [SoftFloat; W], x: V) {
-            if const { WAY != CAREFUL } {
-                match operation {
-                    Operation::Add => whole!(x.token(), self.quickly(Operation::Add, to, x)),
-                    Operation::Subtract => whole!(x.token(), self.quickly(Operation::Subtract, to, x)),
-                    Operation::Multiply => whole!(x.token(), self.quickly(Operation::Multiply, to, x)),
-                    Operation::Divide => whole!(x.token(), self.quickly(Operation::Divide, to, x)),
-                }
+            let (grid, simd) = (self.grid, x.token());
+            if const { WAY == NEAREST } {
+                let left = self.load(simd, to);
+                self.store(for_each_operation!(simd, operation => grid.round_nearest(operation, left, x)), to);
+            } else if const { WAY == EITHER_SIDE } {
+                self.with_places(simd, operation.is_sum(), to, #[inline(always)] |Fields { values, tags }| {
+                    for_each_operation!(simd, operation => grid.round_either_side(operation, values, x, tags))
+                });
             } else if operation.is_sum() {
                 self.carefully::<S, V, W, true>(operation, to, if operation == Operation::Add { x } else { -x });
             } else {
