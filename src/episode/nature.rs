@@ -191,6 +191,27 @@ impl<'a, T: Scalar> Nature<'a, T> {
         }
         Err(STRAYING)
     }
+
+    /// Whether a set that cannot say so has a row that keeps to some states, listed or not.
+    fn has_row_within(&self, ways: &Ways, number: usize, allowed: &dyn Fn(usize) -> bool) -> bool {
+        let pair = self.pair(ways, number);
+        let shut = ways.listed.neighbours(number).iter().filter(|&&next| !allowed(next as usize));
+        let shunned: Vec<_> = shut.map(|&next| (next, pair.zero.constant(SHUNNED))).collect();
+        let mut workspace = Workspace::new();
+        let is_stuck = |(next, mass): &(usize, T)| {
+            shunned.binary_search_by_key(next, |shut| shut.0 as usize).is_ok()
+                && Magnitude::of(mass) > self.doubt
+        };
+        // Most pairs cannot even leave their listed states, which spares a look at all the others.
+        if self.flat.choose_by(&pair, &shunned, &mut workspace).is_ok()
+            && workspace.row.iter().any(is_stuck)
+        {
+            return false;
+        }
+        let all = (0..ways.state_count() as u32).filter(|&next| allowed(next as usize));
+        self.towards(ways, number, allowed, None, &[]).is_ok()
+            || self.towards(ways, number, allowed, None, &all.collect::<Vec<_>>()).is_ok()
+    }
 }
 
 impl<T: Scalar> Oracle for Nature<'_, T> {
@@ -202,7 +223,7 @@ impl<T: Scalar> Oracle for Nature<'_, T> {
             Some(Room::Spare(spare)) => {
                 self.decided(&pair, self.sign_of_spare(&pair, allowed, &spare), &spare).is_ge()
             }
-            None => self.towards(ways, number, allowed.has, None, &[]).is_ok(),
+            None => self.has_row_within(ways, number, allowed.has),
         }
     }
 }

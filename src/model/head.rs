@@ -113,8 +113,8 @@ impl<T: Scalar> Rewards<T> {
             self.by_next.iter().map(|(_, reward)| Magnitude::of(&reward.minus(&self.mean)));
         // The largest entry has at least the average mass. Rewards are scaled only if one is next to 0, so
         // that none is over twice as far from 0 as some reward is from the mean.
-        let reach = self.by_next.len() as f64 + 1.0;
-        let shift = defect * from_mean.fold(Magnitude::ZERO, Magnitude::max) * reach;
+        let shift =
+            defect * from_mean.fold(Magnitude::ZERO, Magnitude::max) * self.by_next.len() as f64;
         if !shift.is_zero() {
             self.by_next_slip =
                 Slip { absolute: shift, relative: Magnitude::INFINITE, vanished: false }

@@ -285,7 +285,10 @@ fn bad_settings_are_refused_by_name() {
             plain.clone().discount(1.0),
             "the discount is 1, but must be at least 0 and below 1; for no discount, ask for the `total`",
         ),
-        (plain.clone().discount(-0.5), "the discount is -0.5, but must be at least 0 and below 1"),
+        (
+            plain.clone().discount(-0.5),
+            "the discount is -0.5, but must be at least 0 and below 1; for no discount, ask for the `total`",
+        ),
         (
             plain.clone().aperiodicity(0.0),
             "the aperiodicity weight is 0, but must be above 0 and at most 1",
