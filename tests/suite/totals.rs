@@ -221,6 +221,8 @@ fn lake(side: usize, seed: u64, radius: &str, cost: &str) -> Model<Rational> {
 }
 
 /// These are large enough to be solved under a toll, and plays on them may last for ages.
+/// The emulated wide float would take many minutes.
+#[cfg(feature = "rug")]
 #[test]
 fn the_bounds_on_lakes_hold_what_wide_floats_find() {
     for seed in 0..8 {
