@@ -4,7 +4,6 @@ use evi::{
     Model, ModelBuilder, Outcome, Rational, Scalar, Set, Settings, Solution, SolveError, Solver,
     Total, evaluate_policy, policy_iteration, solve, standard,
 };
-use rand::RngExt;
 
 use crate::policy_families::any_problem;
 use crate::support::{TIE_HEAVY, dense_rows, exact, last, model, q, seeded};
@@ -202,7 +201,10 @@ fn long_walks_have_the_gamblers_chances() {
 }
 
 /// A slippery square with holes, and a goal in the last corner.
+#[cfg(feature = "rug")]
 fn lake(side: usize, seed: u64, radius: &str, cost: &str) -> Model<Rational> {
+    use rand::RngExt;
+
     let (mut builder, mut random) = (ModelBuilder::new(side * side).unwrap(), seeded(seed));
     for (state, x, y) in (0..side * side).map(|state| (state, state % side, state / side)) {
         let around = [(x + 1, y), (x, y + 1), (x.max(1) - 1, y), (x, y.max(1) - 1)]
