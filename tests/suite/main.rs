@@ -40,6 +40,10 @@ mod soft_floats;
 mod specification;
 mod study;
 mod total_families;
+#[cfg(feature = "rug")]
+mod total_lakes;
+mod total_settings;
+mod total_walks;
 mod totals;
 mod transition_rewards;
 mod views;

@@ -1,22 +1,21 @@
-//! Totals, goals and minimising, on models that are worked by hand.
+//! Totals and goals, on models that are worked by hand.
 
 use evi::{
-    Model, ModelBuilder, Outcome, Rational, Scalar, Set, Settings, Solution, SolveError, Solver,
-    Total, evaluate_policy, policy_iteration, solve, standard,
+    Model, Outcome, Rational, Scalar, Set, Settings, Solution, Total, policy_iteration, solve,
+    standard,
 };
 
-use crate::policy_families::any_problem;
-use crate::support::{TIE_HEAVY, dense_rows, exact, last, model, q, seeded};
+use crate::support::{exact, last, model, q};
 
-const EPSILON: f64 = 1e-8;
+pub(crate) const EPSILON: f64 = 1e-8;
 
-fn total() -> Settings {
+pub(crate) fn total() -> Settings {
     Settings::new(EPSILON).total()
 }
 
 /// Checks a converged solution against the totals, in which `inf` may stand.
 #[track_caller]
-fn assert_totals<T: Scalar>(solution: &Solution<T>, totals: &str) {
+pub(crate) fn assert_totals<T: Scalar>(solution: &Solution<T>, totals: &str) {
     assert_eq!(solution.outcome(), Outcome::Converged, "{solution}");
     for (state, expected) in totals.split(' ').enumerate() {
         match (solution.total(state).unwrap(), expected) {
@@ -170,96 +169,6 @@ fn a_kl_ball_leaks_as_its_formula_says() {
     assert_totals(&solve(&stuck, &total().set(Set::Kl).pessimistic()).unwrap(), "-inf 0");
 }
 
-/// A walk between ruin at 0 and the goal, which may also stand still.
-fn gambler(goal: usize, up: f64) -> Model<f64> {
-    let mut builder = ModelBuilder::new(goal + 1).unwrap();
-    for state in 0..=goal {
-        builder.pair(state, 0, 0.0, 0.0, [(state, 1.0)]).unwrap();
-        if 0 < state && state < goal {
-            builder.pair(state, 1, 0.0, 0.0, [(state - 1, 1.0 - up), (state + 1, up)]).unwrap();
-        }
-    }
-    builder.build().unwrap()
-}
-
-#[test]
-fn long_walks_have_the_gamblers_chances() {
-    let reach = |goal| Settings::new(1e-6).reach().goal([goal]);
-    let (fair, favoured) = (
-        policy_iteration(&gambler(20_000, 0.5), &reach(20_000)).unwrap(),
-        solve(&gambler(2000, 0.75), &reach(2000)).unwrap(),
-    );
-    let chances: [(_, &dyn Fn(f64) -> f64); 2] =
-        [(fair, &|state| state / 20_000.0), (favoured, &|state| 1.0 - 3_f64.powf(-state))];
-    for (solution, chance) in chances {
-        let (low, high) = solution.value_bounds().unwrap();
-        assert!((0..low.len()).all(|state| {
-            (low[state] - 1e-15..=high[state] + 1e-15).contains(&chance(state as f64))
-        }));
-        assert!(solution.policy()[1..low.len() - 1].iter().all(|&action| action == 1));
-    }
-}
-
-/// A slippery square with holes, and a goal in the last corner.
-#[cfg(feature = "rug")]
-fn lake(side: usize, seed: u64, radius: &str, cost: &str) -> Model<Rational> {
-    use rand::RngExt;
-
-    let (mut builder, mut random) = (ModelBuilder::new(side * side).unwrap(), seeded(seed));
-    for (state, x, y) in (0..side * side).map(|state| (state, state % side, state / side)) {
-        let around = [(x + 1, y), (x, y + 1), (x.max(1) - 1, y), (x, y.max(1) - 1)]
-            .map(|(x, y)| x.min(side - 1) + side * y.min(side - 1));
-        if state + 1 == side * side || random.random_bool(0.12) {
-            builder.pair(state, 0, q("0"), q("0"), [(state, q("1"))]).unwrap();
-            continue;
-        }
-        for way in 0..4 {
-            let row = [(0, "0.8"), (1, "0.1"), (3, "0.1")]
-                .map(|(turn, p)| (around[(way + turn) % 4], q(p)));
-            builder.pair(state, way, q(cost), q(radius), row).unwrap();
-        }
-    }
-    builder.build().unwrap()
-}
-
-/// These are large enough to be solved under a toll, and plays on them may last for ages.
-/// The emulated wide float would take many minutes.
-#[cfg(feature = "rug")]
-#[test]
-fn the_bounds_on_lakes_hold_what_wide_floats_find() {
-    for seed in 0..8 {
-        let lake = lake(17, seed, ["0", "0.05", "0.2", "0.3"][seed as usize % 4], "1");
-        let base = Settings::new(1e-6).set(Set::L1Support);
-        let base = if seed < 4 { base.pessimistic() } else { base };
-        for settings in [
-            base.clone().reach().goal([288]),
-            base.clone().reach().goal([288]).minimize(),
-            base.total().minimize(),
-        ] {
-            let double = lake.convert::<f64>().unwrap();
-            let found = policy_iteration(&double, &settings)
-                .unwrap_or_else(|error| panic!("{seed} {settings:?}: {error}"));
-            let wide = lake.convert_at::<crate::support::Wide>(200).unwrap();
-            let finer = settings.epsilon(1e-12);
-            let (low, high) = found.value_bounds().unwrap();
-            for truth in
-                [policy_iteration(&wide, &finer), evaluate_policy(&wide, found.policy(), &finer)]
-            {
-                let truth = truth
-                    .unwrap_or_else(|error| panic!("{seed} {finer:?}: {error}"))
-                    .convert::<f64>()
-                    .unwrap();
-                let (least, most) = truth.value_bounds().unwrap();
-                assert!(
-                    (0..low.len())
-                        .all(|state| low[state] <= most[state] && least[state] <= high[state]),
-                    "{seed} {finer:?}"
-                );
-            }
-        }
-    }
-}
-
 #[test]
 fn reaching_within_a_horizon_counts_each_play_once() {
     // The river's second state is reached with 0.6 at each try, and would be left again.
@@ -273,126 +182,6 @@ fn reaching_within_a_horizon_counts_each_play_once() {
         solve(&river, &settings.minimize()).unwrap().values().unwrap().as_slice(),
         ["0", "1", "0.784"].map(q)
     );
-}
-
-#[test]
-fn minimising_is_maximising_the_negated_rewards() {
-    for seed in 0..150 {
-        let (given, settings) = any_problem(&TIE_HEAVY, &mut seeded(seed));
-        let (mut file, settings) = (Vec::new(), settings.max_iterations(300));
-        given.write_csv(&mut file).unwrap();
-        let file = String::from_utf8(file).unwrap();
-        let negate = |line: &str| {
-            let mut cells: Vec<String> = line.split(',').map(String::from).collect();
-            cells.get_mut(4).into_iter().for_each(|cell| {
-                _ = cell.parse::<Rational>().map(|reward| *cell = (-reward).to_string())
-            });
-            cells.join(",") + "\n"
-        };
-        let [costs, rewards] = [file.lines().map(negate).collect(), file.clone()]
-            .map(|text: String| Model::<f64>::read_csv(text.as_bytes()).unwrap());
-        let least = settings.clone().minimize();
-        let by_policies = |model, settings| {
-            policy_iteration(model, settings).or_else(SolveError::last_iterate).unwrap()
-        };
-        for (least, most) in [
-            (last(&costs, &least), last(&rewards, &settings)),
-            (by_policies(&costs, &least), by_policies(&rewards, &settings)),
-        ] {
-            assert_eq!(
-                (least.outcome(), least.policy(), -least.bias()),
-                (most.outcome(), most.policy(), most.bias().clone())
-            );
-            assert_eq!(
-                least.gain().map(|(low, high)| (-high, -low)),
-                most.gain().map(|(low, high)| (*low, *high))
-            );
-            assert_eq!(least.value_bounds().map(|(low, high)| (-high, -low)), most.value_bounds());
-            assert_eq!(
-                dense_rows(&least.rows(&costs).unwrap()),
-                dense_rows(&most.rows(&rewards).unwrap())
-            );
-        }
-    }
-}
-
-#[test]
-fn the_other_calls_keep_the_users_sign() {
-    let (costs, least) = (
-        model::<f64>("0,0,1,1,3,0 0,1,0,0.5,1,0.5 0,1,1,0.5,1,0.5 1,0,1,1,0,0"),
-        total().minimize(),
-    );
-    // Nature ends three steps in four.
-    let solution = policy_iteration(&costs, &least).unwrap();
-    approx::assert_abs_diff_eq!(
-        solution.action_values(&costs).unwrap().as_slice(),
-        &[3.0, 4.0 / 3.0, 0.0][..],
-        epsilon = 1e-12
-    );
-    assert_totals(&evaluate_policy(&costs, &[0, 0], &least).unwrap(), "3 0");
-    assert_totals(
-        Solver::new(&least).start_from(&costs, &[7.0, 7.0]).unwrap().finish().unwrap(),
-        "4/3 0",
-    );
-    assert_eq!(evi::backup(&costs, &least, &[4.0, 0.0]).unwrap().values.as_slice(), [2.0, 0.0]);
-    // At a discount of 1/2 the cost is 1/(1 - (1 - b)/4), whose slope at b = 1/2 is -16/49.
-    let discounted =
-        policy_iteration(&costs, &Settings::new(1e-12).discount(0.5).minimize()).unwrap();
-    let slopes = discounted.sensitivity(&costs, Some(&[1.0, 0.0])).unwrap();
-    assert!(
-        (slopes.radii[1] + 16.0 / 49.0).abs() < 1e-9
-            && (slopes.rewards[1] - 8.0 / 7.0).abs() < 1e-9
-    );
-
-    let split = last(&model::<f64>("0,0,0,1,1,0 1,0,1,1,3,0"), &Settings::new(1e-6).minimize());
-    assert!(
-        split
-            .explanation()
-            .unwrap()
-            .contains("at least 2.999 from state 1 but at most 1.001 from state 0"),
-        "{split}"
-    );
-}
-
-#[test]
-fn what_cannot_be_honoured_is_refused_by_name() {
-    let river = standard::river_swim(3).unwrap();
-    let refusals = [
-        (solve(&river, &total().discount(0.5)).map(drop).map_err(evi::Error::from), "a discount"),
-        (solve(&river, &total().goal([3])).map(drop).map_err(Into::into), "a goal is 3"),
-        (
-            solve(&river, &Settings::new(EPSILON).discount(1.0)).map(drop).map_err(Into::into),
-            "`total`",
-        ),
-        (
-            evi::certify(&river, &Settings::new(EPSILON).minimize()).map(drop).map_err(Into::into),
-            "minimising",
-        ),
-        (evi::Study::new(&river, &total(), &[]).map(drop), "totals"),
-        (
-            evi::evaluate_randomized(&river, &vec![q("1/2"); 6], &total())
-                .map(drop)
-                .map_err(Into::into),
-            "randomised",
-        ),
-    ];
-    for (result, words) in refusals {
-        let error = result.unwrap_err().to_string();
-        assert!(error.contains(words), "{error}");
-    }
-}
-
-#[test]
-#[cfg(feature = "serde")]
-fn totals_and_their_settings_are_saved_whole() {
-    let (costs, least) =
-        (model::<f64>("0,0,2,1,5,0 1,0,1,1,1,0 2,0,0,1,1,0"), total().minimize().goal([2]));
-    let settings: Settings = serde_json::from_str(&serde_json::to_string(&least).unwrap()).unwrap();
-    let solution = solve(&costs, &settings).unwrap();
-    let restored: Solution<f64> =
-        serde_json::from_str(&serde_json::to_string(&solution).unwrap()).unwrap();
-    assert_totals(&restored, "5 inf 0");
-    assert_eq!(restored, solution);
 }
 
 #[test]
